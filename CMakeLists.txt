@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.22)
+project(brood VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+
+add_compile_definitions(_GNU_SOURCE BROOD_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla -Werror -fstack-protector-strong
+                    $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+include(cmake/DuckDB.cmake)
+include(cmake/Folders.cmake)
+
+file(GLOB folders CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(folder IN LISTS folders)
+  get_filename_component(folder ${folder} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,34 @@
+/* base/clock.h - time. Every instant and duration in Brood is in microseconds. */
+#ifndef BROOD_BASE_CLOCK_H
+#define BROOD_BASE_CLOCK_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/time.h>
+
+#define MILLISECOND INT64_C(1000)
+#define SECOND      (1000 * MILLISECOND)
+#define MINUTE      (60 * SECOND)
+#define HOUR        (60 * MINUTE)
+#define DAY         (24 * HOUR)
+
+/* Since the Unix epoch: for what is stored or shown. */
+int64_t clock_wall(void);
+
+/* Never goes back, and is the same in every process of a machine: for deadlines and ages. */
+int64_t clock_steady(void);
+
+struct timeval clock_timeval(int64_t duration);
+
+/* Waits for `condition`. Returns false once clock_steady() has reached `deadline`. */
+bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline);
+
+struct timestamp {
+    char text[40];
+};
+
+/* A wall time as "2027-01-02T07:04:13.250000Z". */
+struct timestamp clock_format(int64_t wall);
+
+#endif

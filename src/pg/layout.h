@@ -1,0 +1,39 @@
+/* pg/layout.h - how values and rows are laid out on the wire. */
+#ifndef BROOD_PG_LAYOUT_H
+#define BROOD_PG_LAYOUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* As RowDescription states it. */
+struct pg_type {
+    uint32_t oid;
+    int16_t size;     /* -1 if it varies */
+    int32_t modifier; /* -1 if there is none */
+};
+
+/* A parameter as a client sent it. */
+struct pg_value {
+    uint32_t oid; /* 0 if the client left the type open */
+    bool binary;
+    const char *bytes; /* NULL for SQL's NULL */
+    size_t length;
+};
+
+enum row_format {
+    ROWS_DATA, /* DataRow messages */
+    ROWS_COPY_TEXT,
+    ROWS_COPY_CSV,
+    ROWS_COPY_BINARY,
+};
+
+struct row_layout {
+    enum row_format format;
+
+    /* For ROWS_DATA, as in Bind: no entry means text, and one stands for every column. */
+    const bool *binary;
+    size_t binary_count;
+};
+
+#endif

@@ -1,0 +1,1 @@
+brood_folder(sql USES base)

@@ -1,0 +1,62 @@
+/* store/volume.h - one database as a duckling holds it: the files that DuckDB sees, kept as
+ * segments, a map and WAL objects. Safe from any thread. */
+#ifndef BROOD_STORE_VOLUME_H
+#define BROOD_STORE_VOLUME_H
+
+#include "store/objects.h"
+
+struct buffer;
+struct error;
+struct volume;
+
+/* What a volume asks of the gateway. Calls block, and may come from several threads. */
+struct volume_host {
+    /* These return a descriptor that the volume then owns, or -1. */
+    int (*create)(void *context, enum object_kind kind, struct id *id, struct error *err);
+    int (*read)(void *context, enum object_kind kind, const struct id *id, struct error *err);
+
+    /* Durably moves the head to these WALs and, unless it is NULL, to this encoded map. All that
+     * they name is durable already. A volume makes one publish or advance at a time. */
+    bool (*publish)(void *context, const struct buffer *map,
+                    const struct wal_prefix wals[WAL_NAMES], struct error *err);
+
+    /* A WAL that the head names has more synced bytes. Writes nothing to disk. */
+    bool (*advance)(void *context, const struct wal_prefix *wal, struct error *err);
+
+    /* The last reference is gone: nothing is read, mapped or written any more. */
+    void (*closed)(void *context);
+};
+
+/* Opens `snapshot`, whose encoded map is `map` (borrowed). For a snapshot without one, pass the
+ * map of a blank database: a writable volume then publishes it along with its first change.
+ * On failure `closed` is not called. */
+MUST_USE struct volume *volume_open(const struct snapshot *snapshot, const struct buffer *map,
+                                    bool writable, const struct volume_host *host, void *context,
+                                    struct error *err);
+
+/* A writable volume with no file yet, kept in memory, for what the zygote builds. */
+MUST_USE struct volume *volume_new_in_memory(void);
+
+/* Encodes the present map. */
+void volume_encode_map(struct volume *volume, struct buffer *out);
+
+/* Ends writing for good. A commit whose WAL bytes are already written may finish its sync first;
+ * once this returns every write fails and the head never moves again. An in-memory volume
+ * becomes unwritable even for a forked process that holds its descriptors. */
+void volume_fence(struct volume *volume);
+
+/* How many WAL frames an attach would replay: a measure of when to checkpoint. */
+size_t volume_wal_frames(struct volume *volume);
+
+/* Whether a checkpoint has left the WAL empty, and volume_tidy() has not run since. Cheap. */
+bool volume_wants_tidying(struct volume *volume);
+
+/* Drops the blocks on DuckDB's free list from the map, gathers blocks from small segments if
+ * there are too many, and publishes the result. The caller guarantees that no transaction is
+ * open on the database, and that none starts meanwhile. Does nothing unless the WAL is empty. */
+MUST_USE bool volume_tidy(struct volume *volume, struct error *err);
+
+/* Drops a reference. Accepts NULL. */
+void volume_release(struct volume *volume);
+
+#endif
