@@ -3,13 +3,26 @@
 #define BROOD_ENGINE_INTERNAL_H
 
 #include <duckdb_v2.h>
+#include <string.h>
 
 #include "engine/engine.h"
 
+duckdb_v2_instance_handle engine_instance(void);
 duckdb_v2_connection_handle connection_handle(struct connection *connection);
 duckdb_v2_factory_handle connection_factory(struct connection *connection);
 
-/* Turns the error of a failed DuckDB call into `err`, destroys it, and returns false. */
+/* Turns the error of a failed DuckDB call into `err`, destroys it, and returns false. A position
+ * counts bytes of the text that DuckDB was given. */
 bool engine_fail(duckdb_v2_error_info_handle *info, struct error *err);
+
+/* The reverse, for a callback: engine_fail() later finds the same SQLSTATE and message. */
+void engine_raise(duckdb_v2_error_info_handle *info, const struct error *err);
+
+/* Text for the length of the enclosing block, as DuckDB's calls take it. */
+#define ENGINE_TEXT(text) (&(duckdb_v2_str){(text), strlen(text)})
+
+/* The value cast to VARCHAR, which the caller frees. NULL for SQL's NULL. */
+MUST_USE char *engine_value_text(duckdb_v2_value_handle value);
+MUST_USE char *engine_vector_text(duckdb_v2_vector_handle vector, size_t row);
 
 #endif

@@ -3,8 +3,19 @@
 #define BROOD_SESSION_SESSION_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
+#include "base/macros.h"
+
+struct error;
 struct guest;
+
+/* Defines the SQL functions through which sessions see their settings. Call it once, after
+ * engine_open() and before the engine's configuration is locked. */
+MUST_USE bool session_define_functions(struct error *err);
+
+/* The DuckDB options that sessions set, as a list literal for `allowed_configs`. */
+const char *session_engine_settings(void);
 
 /* Serves the blocking socket `fd` (borrowed) until the client leaves or a FATAL error is sent.
  * The gateway has sent AuthenticationOk and BackendKeyData; this goes on with ParameterStatus
