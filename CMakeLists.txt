@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.25)
 project(brood VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_C_STANDARD 17)
@@ -7,10 +7,10 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON) # so that the build tree can be moved
 
 add_compile_definitions(_GNU_SOURCE BROOD_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla -Werror -fstack-protector-strong
-                    $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>)
+include(cmake/Flags.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -22,3 +22,10 @@ foreach(folder IN LISTS folders)
   get_filename_component(folder ${folder} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+# The sample data of `brood demo`, if it has been fetched.
+file(GLOB samples CONFIGURE_DEPENDS .deps/samples/*)
+file(COPY ${samples} DESTINATION ${CMAKE_BINARY_DIR}/share/brood)
+
+enable_testing()
+add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -1,0 +1,100 @@
+# Every target sets up what it needs first. docs/development.md describes them.
+
+DUCKDB_DIR ?= .deps/duckdb
+FUZZ_SECONDS ?= 3
+FUZZ_SEED ?= 1
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+venv := .deps/venv
+pytest := $(venv)/bin/python -m pytest --numprocesses=auto
+ctest := ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(shell nproc)
+fetched := $(DUCKDB_DIR)/lib/libduckdb.so $(DUCKDB_DIR)/include/duckdb_v2.h \
+           .deps/samples/flights-3m.parquet
+c_files = $(shell find src tests bench -name '*.[ch]' -o -name '*.cpp')
+
+.PHONY: all run test test-unit test-e2e test-asan test-tsan fuzz bench lint format venv clean
+
+all: build/build.ninja
+	@cmake --build build
+
+run: all
+	build/bin/brood serve --data data $(ARGS)
+
+test: test-unit test-e2e
+
+test-unit: build/build.ninja | packages-test
+	@cmake --build build --target unit_tests
+	$(ctest) --test-dir build $(ARGS)
+
+test-e2e: all venv
+	$(pytest) $(ARGS)
+
+test-asan: build-asan/build.ninja venv
+	@cmake --build build-asan --target all unit_tests
+	$(ctest) --test-dir build-asan
+	BROOD_BUILD=build-asan $(pytest) -m 'not heavy' $(ARGS)
+
+# ThreadSanitizer cannot see libduckdb's synchronization, so ducklings come from the plain build.
+test-tsan: all build-tsan/build.ninja venv
+	@cmake --build build-tsan --target brood unit_tests_without_engine
+	$(ctest) --test-dir build-tsan --label-exclude engine
+	@cp -r build/libexec build-tsan/
+	BROOD_BUILD=build-tsan $(pytest) -m 'threads and not heavy' $(ARGS)
+
+fuzz: packages-lint build-fuzz/build.ninja
+	@cmake --build build-fuzz --target fuzzers
+	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_SEED) $(ARGS)
+
+bench: all venv
+	@cmake --build build --target bench_driver
+	$(venv)/bin/python -m bench $(ARGS)
+
+lint: build/build.ninja venv | packages-lint
+	@cmake --build build --target build.ninja
+	@clang-format --dry-run --Werror $(c_files)
+	$(venv)/bin/ruff format --check
+	$(venv)/bin/ruff check
+	$(venv)/bin/mypy
+	shellcheck .ci/run $(shell find scripts -maxdepth 1 -type f)
+	@printf '%s\n' $(filter src/%.c bench/%.c,$(c_files)) | \
+	    xargs -n 4 -P $(shell nproc) clang-tidy --quiet -p build
+
+format: venv | packages-lint
+	@clang-format -i $(c_files)
+	$(venv)/bin/ruff check --fix-only
+	$(venv)/bin/ruff format
+
+clean:
+	rm -rf build build-asan build-tsan build-fuzz
+
+# Set-up
+
+packages-%:
+	@scripts/install-packages $*
+
+configure = cmake --preset $(1) -DBROOD_DUCKDB_DIR=$(abspath $(DUCKDB_DIR))
+
+build/build.ninja: | packages-build $(fetched)
+	$(call configure,default)
+
+build-%/build.ninja: | packages-build $(fetched)
+	$(call configure,$*)
+
+.deps/duckdb/lib/libduckdb.so: scripts/fetch | packages-build
+	@scripts/fetch duckdb-library
+
+.deps/duckdb/include/duckdb_v2.h: scripts/fetch | packages-build
+	@scripts/fetch duckdb-headers
+
+.deps/samples/flights-3m.parquet: scripts/fetch | packages-build
+	@scripts/fetch flights
+
+venv: $(venv)/requirements.txt | packages-build packages-test
+
+$(venv)/requirements.txt: tests/requirements.txt | packages-build
+	python3 -m venv $(venv)
+	$(venv)/bin/python -m pip install --quiet --requirement $<
+	@cp $< $@

@@ -1,0 +1,74 @@
+"""The fixtures of the end-to-end tests. tests/README.md describes them."""
+
+import contextlib
+import shutil
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.postgres import Postgres  # noqa: E402
+from support.server import Server  # noqa: E402
+
+running = []
+
+
+@contextlib.contextmanager
+def serving(folder, *flags, env=None):
+    server = Server(folder, *flags, env=env)
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(shutil.rmtree, server.data, ignore_errors=True)
+        cleanup.callback(server.check_health)  # leaks are reported at exit
+        cleanup.callback(server.stop)
+        running.append(server)
+        cleanup.callback(running.remove, server)
+        yield server.start()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Fails the very test during which a server went wrong, and shows a failed test's logs."""
+    try:
+        result = yield
+        for server in running:
+            server.check_health()
+    except BaseException:
+        for server in running:
+            item.add_report_section("call", str(server.log_path), server.log()[-4000:])
+        raise
+    return result
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """The server that a module's tests share. Its accounts keep them apart."""
+    with serving(tmp_path_factory.mktemp("server")) as server:
+        yield server
+
+
+@pytest.fixture
+def start_server(tmp_path_factory):
+    """`start_server(*flags, env=None)` gives a test a server of its own, to stop or kill."""
+    with contextlib.ExitStack() as servers:
+        yield lambda *flags, env=None: servers.enter_context(
+            serving(tmp_path_factory.mktemp("server"), *flags, env=env)
+        )
+
+
+@pytest.fixture
+def account(server):
+    """A new user of the shared server."""
+    return server.account()
+
+
+@pytest.fixture
+def connection(account):
+    """A psycopg connection to that user's `my_db`."""
+    with contextlib.closing(account.connect()) as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres(fsync="off") as postgres:
+        yield postgres

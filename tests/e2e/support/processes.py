@@ -1,0 +1,30 @@
+"""Process trees, as /proc shows them."""
+
+import contextlib
+from pathlib import Path
+
+
+def descendants(pid: int) -> list[int]:
+    """The live processes below `pid`, parents first."""
+    children: dict[int, list[int]] = {}
+    for path in Path("/proc").glob("[0-9]*"):
+        if (parent := live_parent(int(path.name))) is not None:
+            children.setdefault(parent, []).append(int(path.name))
+    found = list(children.get(pid, []))
+    for child in found:
+        found.extend(children.get(child, []))
+    return found
+
+
+def live_parent(pid: int) -> int | None:
+    """None if the process has ended. A zombie has, unless some of its threads still run."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+        status = {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
+        if status["State"][0] not in "ZX" or int(status["Threads"]) > 1:
+            return int(status["PPid"])
+    return None
+
+
+def is_alive(pid: int) -> bool:
+    return live_parent(pid) is not None
