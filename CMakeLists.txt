@@ -29,3 +29,4 @@ file(COPY ${samples} DESTINATION ${CMAKE_BINARY_DIR}/share/brood)
 
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)
+add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -30,6 +30,7 @@ test-unit: build/build.ninja | packages-test
 	$(ctest) --test-dir build $(ARGS)
 
 test-e2e: all venv
+	@cmake --build build --target bench_driver
 	$(pytest) $(ARGS)
 
 test-asan: build-asan/build.ninja venv

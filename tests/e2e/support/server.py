@@ -36,7 +36,7 @@ class Server:
         self.log_path = folder / "log"
         self.flags = flags
         self.env = env or {}
-        self.tls: ssl.SSLContext | None = None  # what HTTPS requests trust
+        self.tls: ssl.SSLContext | None = None
         self.process: subprocess.Popen[bytes] | None = None
         self._log_checked = 0
 
@@ -97,6 +97,10 @@ class Server:
     def restart(self) -> None:
         self.stop()
         self.start()
+
+    def trust(self, certificate: Path) -> None:
+        """Makes HTTPS requests accept this certificate."""
+        self.tls = ssl.create_default_context(cafile=certificate)
 
     def pids(self) -> list[int]:
         """The gateway, then the zygote, then the ducklings."""

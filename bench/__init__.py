@@ -1,0 +1,1 @@
+"""Brood's benchmark. docs/performance.md describes the method."""
