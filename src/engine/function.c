@@ -61,41 +61,54 @@ static void call_function(duckdb_v2_scalar_function_exec_info_handle call,
     }
 }
 
-bool engine_define_function(const char *name, int arguments,
-                            char *(*body)(const char *argument, struct error *err),
-                            struct error *err)
+bool engine_register_function(const char *name, int arguments, DUCKDB_V2_LOGICAL_TYPE_ID returns,
+                              duckdb_v2_scalar_function_exec_callback_fn callback, void *data,
+                              struct error *err)
 {
     struct connection *connection = connection_open(err);
-    if (!connection)
+    if (!connection) {
+        free(data);
         return false;
-    struct definition *definition = memory_new(1, sizeof *definition);
-    *definition = (struct definition){arguments, body};
+    }
 
     duckdb_v2_factory_handle factory = connection_factory(connection);
     duckdb_v2_error_info_handle info = NULL;
     duckdb_v2_logical_type_handle text = NULL;
+    duckdb_v2_logical_type_handle result = NULL;
     duckdb_v2_scalar_function_handle function = NULL;
     duckdb_v2_function_signature_handle signature = NULL;
     bool failed =
         duckdb_v2_scalar_function_create(factory, &function, &info) ||
-        duckdb_v2_scalar_function_set_user_data(
-            function, &(duckdb_v2_opaque){definition, free, NULL}, &info) ||
+        duckdb_v2_scalar_function_set_user_data(function, &(duckdb_v2_opaque){data, free, NULL},
+                                                &info) ||
         duckdb_v2_scalar_function_set_name(function, ENGINE_TEXT(name), &info) ||
-        duckdb_v2_scalar_function_set_exec_callback(function, call_function, &info) ||
+        duckdb_v2_scalar_function_set_exec_callback(function, callback, &info) ||
         duckdb_v2_scalar_function_set_property(
             function, DUCKDB_V2_FUNCTION_PROPERTY_STABILITY,
             DUCKDB_V2_FUNCTION_PROPERTY_STABILITY_CONSISTENT_WITHIN_QUERY, &info) ||
         duckdb_v2_scalar_function_get_signature(function, &signature, &info) ||
         duckdb_v2_factory_create_type_from_id(factory, DUCKDB_V2_LOGICAL_TYPE_ID_VARCHAR, NULL,
                                               NULL, 0, &text, &info) ||
-        duckdb_v2_function_signature_set_return_type(signature, text, &info) ||
+        duckdb_v2_factory_create_type_from_id(factory, returns, NULL, NULL, 0, &result, &info) ||
+        duckdb_v2_function_signature_set_return_type(signature, result, &info) ||
         (arguments > 0 && duckdb_v2_function_signature_add_parameter(
                               signature, ENGINE_TEXT("argument"), text, NULL,
                               DUCKDB_V2_FUNCTION_PARAMETER_KIND_POSITIONAL_ONLY, &info)) ||
         duckdb_v2_connection_register_scalar_function(connection_handle(connection), function,
                                                       &info);
     duckdb_v2_logical_type_destroy(&text);
+    duckdb_v2_logical_type_destroy(&result);
     duckdb_v2_scalar_function_destroy(&function);
     connection_close(connection);
     return failed ? engine_fail(&info, err) : true;
+}
+
+bool engine_define_function(const char *name, int arguments,
+                            char *(*body)(const char *argument, struct error *err),
+                            struct error *err)
+{
+    struct definition *definition = memory_new(1, sizeof *definition);
+    *definition = (struct definition){arguments, body};
+    return engine_register_function(name, arguments, DUCKDB_V2_LOGICAL_TYPE_ID_VARCHAR,
+                                    call_function, definition, err);
 }

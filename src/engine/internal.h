@@ -18,6 +18,12 @@ bool engine_fail(duckdb_v2_error_info_handle *info, struct error *err);
 /* The reverse, for a callback: engine_fail() later finds the same SQLSTATE and message. */
 void engine_raise(duckdb_v2_error_info_handle *info, const struct error *err);
 
+/* Defines a function of `arguments` (0 or 1) VARCHARs. It takes over `data`, from malloc(). */
+MUST_USE bool engine_register_function(const char *name, int arguments,
+                                       DUCKDB_V2_LOGICAL_TYPE_ID returns,
+                                       duckdb_v2_scalar_function_exec_callback_fn callback,
+                                       void *data, struct error *err);
+
 /* Text for the length of the enclosing block, as DuckDB's calls take it. */
 #define ENGINE_TEXT(text) (&(duckdb_v2_str){(text), strlen(text)})
 

@@ -28,12 +28,25 @@ enum row_format {
     ROWS_COPY_BINARY,
 };
 
+/* The punctuation of COPY's text and CSV formats. */
+struct pg_copy_style {
+    char delimiter;
+    char quote;
+    char escape;
+    char null[64];
+    size_t null_length;
+};
+
 struct row_layout {
     enum row_format format;
 
     /* For ROWS_DATA, as in Bind: no entry means text, and one stands for every column. */
     const bool *binary;
     size_t binary_count;
+
+    /* For ROWS_COPY_TEXT and ROWS_COPY_CSV. */
+    const struct pg_copy_style *style;
+    const bool *quoted; /* for each column, whether CSV always quotes it; NULL for none */
 };
 
 #endif
