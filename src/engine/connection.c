@@ -3,13 +3,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/internal.h"
+#include "engine/result.h"
 #include "sql/quote.h"
-
-struct connection {
-    duckdb_v2_connection_handle handle;
-    duckdb_v2_factory_handle factory;
-    duckdb_v2_config_handle config;
-};
 
 struct connection *connection_open(struct error *err)
 {
@@ -48,6 +43,33 @@ void connection_interrupt(struct connection *connection)
     duckdb_v2_connection_interrupt(connection->handle, NULL);
 }
 
+bool connection_make_way(struct connection *connection, struct error *err)
+{
+    return !connection->running || result_set_aside(connection->running, err);
+}
+
+bool connection_configure(struct connection *connection, const char *name, const char *value,
+                          struct error *err)
+{
+    duckdb_v2_error_info_handle info = NULL;
+    connection->epoch++;
+    if (duckdb_v2_config_set_option_text(connection->config, ENGINE_TEXT(name), ENGINE_TEXT(value),
+                                         DUCKDB_V2_SETTING_SCOPE_SESSION, &info))
+        return engine_fail(&info, err);
+    return true;
+}
+
+/* Looking up a type needs a sound transaction, and costs far less than a query. */
+bool connection_check_transaction(struct connection *connection, struct error *err)
+{
+    duckdb_v2_error_info_handle info = NULL;
+    duckdb_v2_logical_type_handle type = NULL;
+    if (duckdb_v2_factory_create_type_from_text(connection->factory, ENGINE_TEXT("JSON"), &type, &info))
+        return engine_fail(&info, err);
+    duckdb_v2_logical_type_destroy(&type);
+    return true;
+}
+
 bool connection_use(struct connection *connection, const char *database, struct error *err)
 {
     struct buffer sql = {0};
@@ -63,12 +85,7 @@ bool connection_use(struct connection *connection, const char *database, struct 
 
 char *connection_search_path(struct connection *connection)
 {
-    duckdb_v2_value_handle value = NULL;
-    DUCKDB_V2_SETTING_SCOPE scope;
-    duckdb_v2_config_get_option_value(connection->config, ENGINE_TEXT("search_path"), &value,
-                                      &scope, NULL);
-    char *path = engine_value_text(value);
-    duckdb_v2_value_destroy(&value);
+    char *path = engine_option_text(connection->config, "search_path");
     return path ? path : text_copy("");
 }
 
@@ -96,6 +113,11 @@ static DUCKDB_V2_ERROR run_parsed(struct connection *connection,
                                   duckdb_v2_sql_statement_handle statement, json_t *rows,
                                   duckdb_v2_error_info_handle *info)
 {
+    DUCKDB_V2_STATEMENT_TYPE type = DUCKDB_V2_STATEMENT_TYPE_INVALID;
+    duckdb_v2_sql_statement_get_type(statement, &type, NULL);
+    if (type != DUCKDB_V2_STATEMENT_TYPE_SELECT && type != DUCKDB_V2_STATEMENT_TYPE_TRANSACTION)
+        connection->epoch++;
+
     duckdb_v2_result_handle result = NULL;
     duckdb_v2_data_chunk_handle chunk = NULL;
     DUCKDB_V2_ERROR code =
@@ -112,6 +134,9 @@ static DUCKDB_V2_ERROR run_parsed(struct connection *connection,
 bool connection_run(struct connection *connection, const char *sql, json_t **rows,
                     struct error *err)
 {
+    if (!connection_make_way(connection, err))
+        return false;
+
     duckdb_v2_error_info_handle info = NULL;
     duckdb_v2_statement_iterator_handle iterator = NULL;
     duckdb_v2_sql_statement_handle statement = NULL;

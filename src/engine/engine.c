@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "engine/internal.h"
 #include "sql/quote.h"
 
@@ -48,7 +49,12 @@ bool engine_open(struct error *err)
         duckdb_v2_instance_create_with_options(environment, names, values, COUNT_OF(names),
                                                &instance, &info))
         return engine_fail(&info, err);
-    return run_alone("PRAGMA disable_checkpoint_on_shutdown", err);
+
+    struct connection *connection = connection_open(err);
+    bool ok = connection && function_define_caller_option(connection, err) &&
+              connection_run(connection, "PRAGMA disable_checkpoint_on_shutdown", NULL, err);
+    connection_close(connection);
+    return ok;
 }
 
 bool engine_configure(const char *name, const char *value, struct error *err)
@@ -60,6 +66,36 @@ bool engine_configure(const char *name, const char *value, struct error *err)
                                          DUCKDB_V2_SETTING_SCOPE_GLOBAL, &info))
         return engine_fail(&info, err);
     return true;
+}
+
+char *engine_option_text(duckdb_v2_config_handle config, const char *name)
+{
+    duckdb_v2_value_handle value = NULL;
+    DUCKDB_V2_SETTING_SCOPE scope;
+    duckdb_v2_config_get_option_value(config, ENGINE_TEXT(name), &value, &scope, NULL);
+    char *text = engine_value_text(value);
+    duckdb_v2_value_destroy(&value);
+    return text;
+}
+
+char *engine_option(const char *name)
+{
+    duckdb_v2_config_handle config = NULL;
+    duckdb_v2_instance_get_config(instance, &config, NULL);
+    return engine_option_text(config, name);
+}
+
+char *engine_try_option(const char *name, const char *value, struct error *err)
+{
+    char *spelled = NULL;
+    struct connection *connection = connection_open(err);
+    if (connection && connection_configure(connection, name, value, err)) {
+        spelled = engine_option_text(connection->config, name);
+        if (!spelled)
+            spelled = text_copy(value);
+    }
+    connection_close(connection);
+    return spelled;
 }
 
 bool engine_attach(const char *name, const char *path, enum attach_mode mode, struct error *err)

@@ -17,6 +17,14 @@ MUST_USE bool engine_open(struct error *err);
 /* Sets a DuckDB option for the whole instance. */
 MUST_USE bool engine_configure(const char *name, const char *value, struct error *err);
 
+/* Tries a value for an option without affecting any connection. Returns the value as DuckDB spells
+ * it, which the caller frees. */
+MUST_USE char *engine_try_option(const char *name, const char *value, struct error *err);
+
+/* An option's value for connections that have not set it, which the caller frees. NULL if there is
+ * no such option. */
+MUST_USE char *engine_option(const char *name);
+
 enum attach_mode {
     ATTACH_WRITABLE,
     ATTACH_READ_ONLY, /* replaces a read-only database of that name, if there is one */
@@ -46,6 +54,14 @@ void connection_close(struct connection *connection);
 
 /* Stops the statement that is running now, with 57014. If none is, it may have no effect. */
 void connection_interrupt(struct connection *connection);
+
+/* Sets a DuckDB option for this connection alone. */
+MUST_USE bool connection_configure(struct connection *connection, const char *name,
+                                   const char *value, struct error *err);
+
+/* Fails with 25P02 if an error has spoilt the open transaction. DuckDB's COMMIT would then roll it
+ * back and report success. */
+MUST_USE bool connection_check_transaction(struct connection *connection, struct error *err);
 
 /* Makes `database` the current one. */
 MUST_USE bool connection_use(struct connection *connection, const char *database,

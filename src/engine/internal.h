@@ -7,6 +7,20 @@
 
 #include "engine/engine.h"
 
+struct connection {
+    duckdb_v2_connection_handle handle;
+    duckdb_v2_factory_handle factory;
+    duckdb_v2_config_handle config;
+    struct caller *caller;  /* see function.h */
+    struct result *running; /* the one whose query has not ended */
+    uint64_t epoch;         /* rises when names or options may have changed under a kept plan */
+};
+
+/* Makes way for another statement: sets aside the rows of the one that is running. */
+MUST_USE bool connection_make_way(struct connection *connection, struct error *err);
+
+MUST_USE bool function_define_caller_option(struct connection *connection, struct error *err);
+
 duckdb_v2_instance_handle engine_instance(void);
 duckdb_v2_connection_handle connection_handle(struct connection *connection);
 duckdb_v2_factory_handle connection_factory(struct connection *connection);
@@ -26,6 +40,9 @@ MUST_USE bool engine_register_function(const char *name, int arguments,
 
 /* Text for the length of the enclosing block, as DuckDB's calls take it. */
 #define ENGINE_TEXT(text) (&(duckdb_v2_str){(text), strlen(text)})
+
+/* The value of a DuckDB option as text, which the caller frees. NULL if it has none. */
+MUST_USE char *engine_option_text(duckdb_v2_config_handle config, const char *name);
 
 /* The value cast to VARCHAR, which the caller frees. NULL for SQL's NULL. */
 MUST_USE char *engine_value_text(duckdb_v2_value_handle value);

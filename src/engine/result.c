@@ -1,0 +1,236 @@
+#include "engine/result.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "engine/encoder.h"
+#include "engine/parsed.h"
+
+/* Rows that were set aside. DuckDB's buffer manager holds them, and spills under pressure. */
+struct aside {
+    duckdb_v2_logical_type_handle *types; /* of the schema */
+    duckdb_v2_column_data_collection_handle rows;
+    duckdb_v2_column_data_collection_shared_scan_state_handle scan;
+    duckdb_v2_column_data_collection_worker_scan_state_handle worker;
+};
+
+struct result {
+    struct connection *connection;
+    duckdb_v2_schema_handle schema;
+    struct shape shape;
+    struct encoder *encoder;
+    uint64_t count;
+
+    /* Rows come from `chunk`, then from `source` or `aside`. Without a chunk none are left. */
+    duckdb_v2_data_chunk_handle chunk;
+    size_t row;
+    size_t chunk_size;
+    duckdb_v2_result_handle source;
+    struct aside aside;
+    struct error *loss; /* why the rows after `chunk` could not be set aside */
+};
+
+static void close_source(struct result *result)
+{
+    duckdb_v2_result_destroy(&result->source);
+    if (result->connection->running == result)
+        result->connection->running = NULL;
+}
+
+static void aside_clear(struct aside *aside)
+{
+    duckdb_v2_column_data_collection_worker_scan_state_destroy(&aside->worker);
+    duckdb_v2_column_data_collection_shared_scan_state_destroy(&aside->scan);
+    duckdb_v2_column_data_collection_destroy(&aside->rows);
+    free(aside->types);
+    aside->types = NULL;
+}
+
+static void end_rows(struct result *result)
+{
+    duckdb_v2_data_chunk_destroy(&result->chunk);
+    close_source(result);
+    aside_clear(&result->aside);
+}
+
+static DUCKDB_V2_ERROR read_aside(struct result *result, duckdb_v2_error_info_handle *info)
+{
+    struct aside *aside = &result->aside;
+    bool found = false;
+    DUCKDB_V2_ERROR code = duckdb_v2_data_chunk_create(result->connection->factory, aside->types,
+                                                       result->shape.count, &result->chunk, info);
+    if (!code)
+        code = duckdb_v2_column_data_collection_scan(aside->rows, aside->scan, aside->worker,
+                                                     result->chunk, &found, info);
+    if (!found)
+        duckdb_v2_data_chunk_destroy(&result->chunk);
+    return code;
+}
+
+static bool next_chunk(struct result *result, struct error *err)
+{
+    duckdb_v2_error_info_handle info = NULL;
+    DUCKDB_V2_ERROR code = DUCKDB_V2_ERROR_NONE;
+    duckdb_v2_data_chunk_destroy(&result->chunk);
+    if (result->loss) {
+        *err = *result->loss;
+        return false;
+    }
+    if (result->source)
+        code = duckdb_v2_result_fetch_chunk(result->source, &result->chunk, &info);
+    else if (result->aside.rows)
+        code = read_aside(result, &info);
+
+    idx_t size = 0;
+    if (result->chunk)
+        duckdb_v2_data_chunk_get_size(result->chunk, &size, NULL);
+    else
+        end_rows(result);
+    result->row = 0;
+    result->chunk_size = size;
+    return code ? engine_fail(&info, err) : true;
+}
+
+static bool read_shape(struct result *result, uint64_t fingerprint, struct error *err)
+{
+    duckdb_v2_error_info_handle info = NULL;
+    if (duckdb_v2_result_get_schema(result->source, &result->schema, &info))
+        return engine_fail(&info, err);
+    shape_read(&result->shape, result->schema);
+    if (fingerprint && fingerprint != result->shape.fingerprint)
+        return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, RESULT_SHAPE_CHANGED);
+    return true;
+}
+
+/* A statement that returns no rows answers with the number that it changed, or with nothing. */
+static bool read_count(struct result *result, struct error *err)
+{
+    DUCKDB_V2_RESULT_TYPE type = DUCKDB_V2_RESULT_TYPE_QUERY_RESULT;
+    duckdb_v2_result_get_result_type(result->source, &type, NULL);
+    if (type == DUCKDB_V2_RESULT_TYPE_QUERY_RESULT)
+        return true;
+
+    duckdb_v2_error_info_handle info = NULL;
+    idx_t changed = 0;
+    if (duckdb_v2_result_drain(result->source, &changed, &info))
+        return engine_fail(&info, err);
+    result->count = changed;
+    close_source(result);
+    return true;
+}
+
+struct result *result_open(struct statement *statement, const struct arguments *arguments,
+                           uint64_t fingerprint, struct error *err)
+{
+    struct result *result = memory_new(1, sizeof *result);
+    result->connection = statement->connection;
+    if (!statement_submit(statement, arguments, &result->source, err) ||
+        !source_reach_last_step(result->source, err) || !read_shape(result, fingerprint, err) ||
+        !read_count(result, err) || !next_chunk(result, err)) {
+        result_free(result);
+        return NULL;
+    }
+    if (result->source)
+        result->connection->running = result;
+    return result;
+}
+
+void result_free(struct result *result)
+{
+    if (!result)
+        return;
+    end_rows(result);
+    encoder_free(result->encoder);
+    shape_clear(&result->shape);
+    duckdb_v2_schema_destroy(&result->schema);
+    free(result->loss);
+    free(result);
+}
+
+const struct shape *result_shape(const struct result *result)
+{
+    return &result->shape;
+}
+
+uint64_t result_count(const struct result *result)
+{
+    return result->count;
+}
+
+bool result_has_rows(const struct result *result)
+{
+    return result->chunk != NULL;
+}
+
+bool result_set_layout(struct result *result, const struct row_layout *layout, struct error *err)
+{
+    encoder_free(result->encoder);
+    result->encoder = encoder_new(result->connection, result->schema, layout, err);
+    return result->encoder != NULL;
+}
+
+bool result_write(struct result *result, uint64_t most, struct buffer *out, size_t enough,
+                  struct error *err)
+{
+    size_t first = result->row;
+    size_t end = first + MIN(most, result->chunk_size - first);
+    if (!out)
+        result->row = end;
+    else if (!encoder_write(result->encoder, result->chunk, &result->row, end, out, enough, err)) {
+        end_rows(result);
+        return false;
+    }
+    result->count += result->row - first;
+    return result->row < result->chunk_size || next_chunk(result, err);
+}
+
+static DUCKDB_V2_ERROR aside_open(struct result *result, duckdb_v2_error_info_handle *info)
+{
+    struct aside *aside = &result->aside;
+    aside->types = memory_new(result->shape.count, sizeof(duckdb_v2_logical_type_handle));
+    for (size_t i = 0; i < result->shape.count; i++) {
+        duckdb_v2_str name;
+        duckdb_v2_schema_get_field(result->schema, i, &name, &aside->types[i], NULL);
+    }
+    return duckdb_v2_column_data_collection_create(result->connection->factory, aside->types,
+                                                   result->shape.count, &aside->rows, info);
+}
+
+/* Moves `chunk` and all that follow it from the source into the collection. */
+static bool aside_fill(struct result *result, duckdb_v2_data_chunk_handle chunk,
+                       duckdb_v2_error_info_handle *info)
+{
+    struct aside *aside = &result->aside;
+    duckdb_v2_column_data_collection_append_state_handle append = NULL;
+    bool failed = aside_open(result, info) ||
+                  duckdb_v2_column_data_collection_append_state_create(aside->rows, &append, info);
+    while (!failed && chunk) {
+        failed = duckdb_v2_column_data_collection_append(aside->rows, append, chunk, info);
+        duckdb_v2_data_chunk_destroy(&chunk);
+        failed = failed || duckdb_v2_result_fetch_chunk(result->source, &chunk, info);
+    }
+    duckdb_v2_data_chunk_destroy(&chunk);
+    duckdb_v2_column_data_collection_append_state_destroy(&append);
+    return !failed &&
+           !duckdb_v2_column_data_collection_shared_scan_state_create(aside->rows, &aside->scan, info) &&
+           !duckdb_v2_column_data_collection_worker_scan_state_create(aside->rows, &aside->worker, info);
+}
+
+bool result_set_aside(struct result *result, struct error *err)
+{
+    if (!result->source)
+        return true;
+    duckdb_v2_error_info_handle info = NULL;
+    duckdb_v2_data_chunk_handle chunk = NULL;
+    bool ok = !duckdb_v2_result_fetch_chunk(result->source, &chunk, &info) &&
+              (!chunk || aside_fill(result, chunk, &info));
+    close_source(result);
+    if (ok)
+        return true;
+
+    aside_clear(&result->aside);
+    engine_fail(&info, err);
+    err->position = 0; /* the caller may be running another statement */
+    result->loss = memory_new(1, sizeof *result->loss);
+    *result->loss = *err;
+    return false;
+}
