@@ -80,6 +80,7 @@
 #define SQLSTATE_ADMIN_SHUTDOWN            "57P01"
 #define SQLSTATE_CRASH_SHUTDOWN            "57P02"
 #define SQLSTATE_CANNOT_CONNECT_NOW        "57P03"
+#define SQLSTATE_IDLE_SESSION_TIMEOUT      "57P05"
 #define SQLSTATE_SYSTEM_ERROR              "58000"
 #define SQLSTATE_IO_ERROR                  "58030"
 #define SQLSTATE_UNDEFINED_FILE            "58P01"

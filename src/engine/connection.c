@@ -64,7 +64,8 @@ bool connection_check_transaction(struct connection *connection, struct error *e
 {
     duckdb_v2_error_info_handle info = NULL;
     duckdb_v2_logical_type_handle type = NULL;
-    if (duckdb_v2_factory_create_type_from_text(connection->factory, ENGINE_TEXT("JSON"), &type, &info))
+    if (duckdb_v2_factory_create_type_from_text(connection->factory, ENGINE_TEXT("JSON"), &type,
+                                                &info))
         return engine_fail(&info, err);
     duckdb_v2_logical_type_destroy(&type);
     return true;

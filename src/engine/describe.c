@@ -10,9 +10,7 @@
 #include "engine/decoder.h"
 #include "engine/encoder.h"
 #include "engine/parsed.h"
-
-#define OID_TEXT    25
-#define OID_UNKNOWN 705
+#include "pg/types.h"
 
 /* Each guess costs a few binds of the whole text. Parameters past this many are taken as text. */
 #define MAX_GUESSES 32
@@ -234,10 +232,11 @@ static bool try_type(struct statement *statement, size_t number, const char *ele
 static bool guess_type(struct statement *statement, size_t number, const char *suffix)
 {
     static const char *const operands[] = {
-        "DOUBLE",   "FLOAT",    "DECIMAL",
-        "HUGEINT",  "BIGINT",   "INTEGER",
-        "SMALLINT", "TINYINT",  "TIMESTAMP WITH TIME ZONE",
-        "TIMESTAMP", "DATE", "INTERVAL", "UUID", "BOOLEAN", "BLOB",
+        "DOUBLE",    "FLOAT",   "DECIMAL",
+        "HUGEINT",   "BIGINT",  "INTEGER",
+        "SMALLINT",  "TINYINT", "TIMESTAMP WITH TIME ZONE",
+        "TIMESTAMP", "DATE",    "INTERVAL",
+        "UUID",      "BOOLEAN", "BLOB",
     };
     static const char *const usual[] = {"DOUBLE", "BIGINT", "INTEGER", "INTERVAL", "TIMESTAMP"};
     struct error refusal;
@@ -277,7 +276,8 @@ static void declare_parameters(struct statement *statement, const uint32_t *decl
 {
     size_t known = statement->parameter_count;
     if (count > known) {
-        statement->parameters = memory_resize(statement->parameters, count, sizeof(struct parameter));
+        statement->parameters =
+            memory_resize(statement->parameters, count, sizeof(struct parameter));
         memset(statement->parameters + known, 0, (count - known) * sizeof(struct parameter));
         statement->parameter_count = count;
     }
@@ -301,7 +301,9 @@ bool statement_bind(struct statement *statement, const uint32_t *declared, size_
         const struct parameter *parameter = &statement->parameters[i];
         any_open |= is_open(parameter);
         any_declared |= parameter->oid != 0;
-        as_inferred &= parameter->wanted && (!parameter->oid || parameter->oid == encoder_type_of(parameter->wanted).oid);
+        as_inferred &=
+            parameter->wanted &&
+            (!parameter->oid || parameter->oid == encoder_type_of(parameter->wanted).oid);
     }
     if (signature.columns && as_inferred)
         shape_read(&statement->shape, signature.columns);
@@ -341,7 +343,8 @@ static bool describe_steps(struct statement *statement, duckdb_v2_schema_handle 
 {
     duckdb_v2_result_handle source = NULL;
     duckdb_v2_error_info_handle info = NULL;
-    bool ok = statement_submit(statement, NULL, &source, err) && source_reach_last_step(source, err);
+    bool ok =
+        statement_submit(statement, NULL, &source, err) && source_reach_last_step(source, err);
     if (ok && duckdb_v2_result_get_schema(source, columns, &info))
         ok = engine_fail(&info, err);
     duckdb_v2_result_destroy(&source);

@@ -187,30 +187,51 @@ static bool add_signature(duckdb_v2_factory_handle factory, duckdb_v2_scalar_fun
     return !failed;
 }
 
-static bool define_scalar(struct definition definition, struct error *err)
+static bool register_scalar(const struct scalar_function *function,
+                            duckdb_v2_scalar_function_exec_callback_fn callback, void *user_data,
+                            struct error *err)
 {
     struct connection *connection = connection_open(err);
-    if (!connection)
+    if (!connection) {
+        free(user_data);
         return false;
-    const struct scalar_function *function = &definition.function;
-    duckdb_v2_opaque data = {.ptr = memory_copy(&definition, sizeof definition), .destroy = free};
+    }
+    duckdb_v2_opaque data = {.ptr = user_data, .destroy = free};
     DUCKDB_V2_FUNCTION_PROPERTY_VALUE stability =
         function->has_effects ? DUCKDB_V2_FUNCTION_PROPERTY_STABILITY_VOLATILE
                               : DUCKDB_V2_FUNCTION_PROPERTY_STABILITY_CONSISTENT_WITHIN_QUERY;
 
     duckdb_v2_error_info_handle info = NULL;
     duckdb_v2_scalar_function_handle handle = NULL;
-    bool failed =
-        duckdb_v2_scalar_function_create(connection->factory, &handle, &info) ||
-        duckdb_v2_scalar_function_set_user_data(handle, &data, &info) ||
-        duckdb_v2_scalar_function_set_name(handle, ENGINE_TEXT(function->name), &info) ||
-        duckdb_v2_scalar_function_set_exec_callback(handle, call_scalar, &info) ||
-        duckdb_v2_scalar_function_set_property(handle, DUCKDB_V2_FUNCTION_PROPERTY_STABILITY, stability, &info) ||
-        !add_signature(connection->factory, handle, function, &info) ||
-        duckdb_v2_connection_register_scalar_function(connection->handle, handle, &info);
+    bool failed = duckdb_v2_scalar_function_create(connection->factory, &handle, &info) ||
+                  duckdb_v2_scalar_function_set_user_data(handle, &data, &info) ||
+                  duckdb_v2_scalar_function_set_name(handle, ENGINE_TEXT(function->name), &info) ||
+                  duckdb_v2_scalar_function_set_exec_callback(handle, callback, &info) ||
+                  duckdb_v2_scalar_function_set_property(
+                      handle, DUCKDB_V2_FUNCTION_PROPERTY_STABILITY, stability, &info) ||
+                  !add_signature(connection->factory, handle, function, &info) ||
+                  duckdb_v2_connection_register_scalar_function(connection->handle, handle, &info);
     duckdb_v2_scalar_function_destroy(&handle);
     connection_close(connection);
     return failed ? engine_fail(&info, err) : true;
+}
+
+bool engine_register_function(const char *name, int arguments, const char *returns,
+                              duckdb_v2_scalar_function_exec_callback_fn callback, void *data,
+                              struct error *err)
+{
+    struct scalar_function function = {
+        .name = name,
+        .arguments = {arguments > 0 ? "VARCHAR" : NULL},
+        .returns = returns,
+    };
+    return register_scalar(&function, callback, data, err);
+}
+
+static bool define_scalar(struct definition definition, struct error *err)
+{
+    return register_scalar(&definition.function, call_scalar,
+                           memory_copy(&definition, sizeof definition), err);
 }
 
 bool function_define_scalar(const struct scalar_function *function, struct error *err)

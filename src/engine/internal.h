@@ -33,8 +33,7 @@ bool engine_fail(duckdb_v2_error_info_handle *info, struct error *err);
 void engine_raise(duckdb_v2_error_info_handle *info, const struct error *err);
 
 /* Defines a function of `arguments` (0 or 1) VARCHARs. It takes over `data`, from malloc(). */
-MUST_USE bool engine_register_function(const char *name, int arguments,
-                                       DUCKDB_V2_LOGICAL_TYPE_ID returns,
+MUST_USE bool engine_register_function(const char *name, int arguments, const char *returns,
                                        duckdb_v2_scalar_function_exec_callback_fn callback,
                                        void *data, struct error *err);
 

@@ -211,8 +211,10 @@ static bool aside_fill(struct result *result, duckdb_v2_data_chunk_handle chunk,
     duckdb_v2_data_chunk_destroy(&chunk);
     duckdb_v2_column_data_collection_append_state_destroy(&append);
     return !failed &&
-           !duckdb_v2_column_data_collection_shared_scan_state_create(aside->rows, &aside->scan, info) &&
-           !duckdb_v2_column_data_collection_worker_scan_state_create(aside->rows, &aside->worker, info);
+           !duckdb_v2_column_data_collection_shared_scan_state_create(aside->rows, &aside->scan,
+                                                                      info) &&
+           !duckdb_v2_column_data_collection_worker_scan_state_create(aside->rows, &aside->worker,
+                                                                      info);
 }
 
 bool result_set_aside(struct result *result, struct error *err)

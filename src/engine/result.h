@@ -11,7 +11,8 @@ struct buffer;
 struct result;
 
 /* Runs the statement up to its first rows; all but a query run to their end. `arguments` may be
- * NULL. Unless `fingerprint` is 0, a result of another shape is an error, and nothing is changed. */
+ * NULL. Unless `fingerprint` is 0, a result of another shape is an error, and nothing is changed.
+ */
 MUST_USE struct result *result_open(struct statement *statement, const struct arguments *arguments,
                                     uint64_t fingerprint, struct error *err);
 

@@ -244,7 +244,7 @@ static struct arguments *arguments_of_row(const struct statement *statement,
     return arguments;
 }
 
-struct arguments *arguments_evaluate(struct statement *statement, const char *sql,
+struct arguments *arguments_evaluate(struct statement *statement, struct statement *query,
                                      struct error *err)
 {
     struct arguments *arguments = NULL;
@@ -254,9 +254,8 @@ struct arguments *arguments_evaluate(struct statement *statement, const char *sq
     duckdb_v2_data_chunk_handle row = NULL;
     idx_t changed;
 
-    struct statement *query = statement_parse(statement->connection, sql, strlen(sql), err);
-    if (!query || !statement_submit(query, NULL, &result, err))
-        goto out;
+    if (!statement_submit(query, NULL, &result, err))
+        return NULL;
     if (duckdb_v2_result_fetch_chunk(result, &row, &info) ||
         duckdb_v2_result_get_schema(result, &schema, &info) ||
         duckdb_v2_result_drain(result, &changed, &info))
@@ -265,11 +264,9 @@ struct arguments *arguments_evaluate(struct statement *statement, const char *sq
         error_set(err, SQLSTATE_CARDINALITY_VIOLATION, "the arguments yield no value");
     else
         arguments = arguments_of_row(statement, schema, row);
-out:
     duckdb_v2_data_chunk_destroy(&row);
     duckdb_v2_schema_destroy(&schema);
     duckdb_v2_result_destroy(&result);
-    statement_free(query);
     return arguments;
 }
 

@@ -1,6 +1,7 @@
 /* engine/statement.h - one parsed statement of a connection, and the values of its parameters.
  *
- *     statement_parse -> [statement_bind -> [statement_describe]] -> result_open, any number of times
+ *     statement_parse -> [statement_bind -> [statement_describe]] -> result_open, any number of
+ * times
  *
  * Free all of them before the connection closes. An error's position counts bytes of the text. */
 #ifndef BROOD_ENGINE_STATEMENT_H
@@ -29,7 +30,7 @@ struct shape {
     struct shape_column {
         char *name;
         struct pg_type type;
-    } *columns;
+    } * columns;
     size_t count;
 
     /* Equal for shapes that a client decodes alike. Never 0. */
@@ -64,9 +65,9 @@ MUST_USE const struct shape *statement_describe(struct statement *statement, str
 MUST_USE struct arguments *arguments_decode(struct statement *statement,
                                             const struct pg_value *values, struct error *err);
 
-/* From the one row of the query `sql`, whose column names ("1", "2", ...) name the parameters.
+/* From the one row of `query`, whose column names ("1", "2", ...) name the parameters.
  * Those that the statement does not use are left out. */
-MUST_USE struct arguments *arguments_evaluate(struct statement *statement, const char *sql,
+MUST_USE struct arguments *arguments_evaluate(struct statement *statement, struct statement *query,
                                               struct error *err);
 
 /* Accepts NULL. */

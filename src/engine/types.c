@@ -76,7 +76,6 @@ static void call_modifier(duckdb_v2_scalar_function_exec_info_handle call,
 
 bool engine_define_type_functions(struct error *err)
 {
-    return engine_register_function("brood_type_oid", 1, TYPE_ID(BIGINT), call_oid, NULL, err) &&
-           engine_register_function("brood_type_modifier", 1, TYPE_ID(BIGINT), call_modifier, NULL,
-                                    err);
+    return engine_register_function("brood_type_oid", 1, "BIGINT", call_oid, NULL, err) &&
+           engine_register_function("brood_type_modifier", 1, "BIGINT", call_modifier, NULL, err);
 }

@@ -1,0 +1,277 @@
+#include "session/portal.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "engine/result.h"
+#include "pg/message.h"
+#include "session/visit.h"
+#include "workspace/guest.h"
+
+#define MAX_COLUMNS INT16_MAX /* the protocol counts them in 16 bits */
+
+struct portal *portal_new(struct session *session, struct query *query)
+{
+    struct portal *portal = memory_new(1, sizeof *portal);
+    portal->serial = ++session->portals_made;
+    portal->query = query_retain(query);
+    portal->traits = query->traits;
+    portal->fingerprint = query->fingerprint;
+    portal->rows_left = UINT64_MAX;
+    return portal;
+}
+
+void portal_free(struct portal *portal)
+{
+    result_free(portal->result);
+    arguments_free(portal->arguments);
+    query_release(portal->target);
+    query_release(portal->query);
+    free(portal->binary);
+    free(portal->cursor);
+    free(portal->name);
+    free(portal);
+}
+
+struct portal *portal_find(const struct session *session, const char *name)
+{
+    struct portal *portal;
+    HASH_FIND_STR(session->portals, name, portal);
+    return portal;
+}
+
+bool portal_add(struct session *session, const char *name, struct portal *portal, struct error *err)
+{
+    if (portal_find(session, name))
+        return error_set(err, SQLSTATE_DUPLICATE_CURSOR, "cursor \"%s\" already exists", name);
+    portal->name = text_copy(name);
+    HASH_ADD_KEYPTR(hh, session->portals, portal->name, strlen(name), portal);
+    return true;
+}
+
+void portal_drop(struct session *session, struct portal *portal)
+{
+    if (!portal || portal == session->running)
+        return;
+    HASH_DEL(session->portals, portal);
+    portal_free(portal);
+}
+
+void portal_drop_all(struct session *session)
+{
+    struct portal *portal, *next;
+    HASH_ITER (hh, session->portals, portal, next)
+        portal_drop(session, portal);
+}
+
+void portal_roll_back(struct session *session, uint64_t serial)
+{
+    struct portal *portal, *next;
+    HASH_ITER (hh, session->portals, portal, next) {
+        if (portal->serial > serial && !portal->committed)
+            portal_drop(session, portal);
+    }
+}
+
+static struct query *subject_of(const struct portal *portal)
+{
+    return portal->target ? portal->target : portal->query;
+}
+
+static bool attempt_open(struct session *session, void *argument, struct error *err)
+{
+    struct portal *portal = argument;
+    if (!transaction_start_engine(session, err))
+        return false;
+    portal->result = result_open(subject_of(portal)->statement, portal->arguments,
+                                 portal->describes ? 0 : portal->fingerprint, err);
+    return portal->result != NULL;
+}
+
+bool portal_open(struct session *session, struct portal *portal, struct error *err)
+{
+    const struct traits *traits = &portal->traits;
+    if (!transaction_join(session, traits, err) ||
+        !visit_begin(session, subject_of(portal)->text, traits->writes, err))
+        return false;
+    session->has_temporaries |= traits->temporary;
+
+    /* A query that writes is finished now: to stop it halfway later would undo it. */
+    bool ok =
+        visit_attempt(session, attempt_open, portal, err) &&
+        (!traits->writes || result_set_aside(portal->result, err) || visit_explain(session, err));
+    transaction_record(session, traits, ok ? NULL : err);
+    return ok;
+}
+
+static bool refuse_more_rows(const struct session *session, struct error *err)
+{
+    error_set(err, SQLSTATE_PROGRAM_LIMIT, "result has more than %" PRIu64 " rows",
+              session->row_limit);
+    return error_hint(err, "The token's max_rows sets this limit.");
+}
+
+bool portal_send_rows(struct session *session, struct result *result,
+                      const struct row_layout *layout, uint64_t most, struct error *err)
+{
+    if (!result_has_rows(result))
+        return true;
+    if (!visit_begin(session, (struct lexer){0}, false, err))
+        return false;
+    if (layout && (!settings_apply_options(session->settings, session->connection, err) ||
+                   !result_set_layout(result, layout, err)))
+        return visit_explain(session, err);
+
+    struct buffer *out = &session->wire.out;
+    uint64_t end = result_count(result) + MIN(most, UINT64_MAX - result_count(result));
+    while (result_has_rows(result) && result_count(result) < end) {
+        if (result_count(result) == session->row_limit)
+            return refuse_more_rows(session, err);
+        if ((out->length >= WIRE_BATCH && !session_flush(session, err)) ||
+            !guest_check(session->guest, err))
+            return false;
+        uint64_t rows = MIN(end, session->row_limit) - result_count(result);
+        if (!result_write(result, rows, layout ? out : NULL, WIRE_BATCH, err))
+            return visit_explain(session, err);
+    }
+    return true;
+}
+
+void portal_send_shape(struct session *session, const struct shape *shape,
+                       const struct row_layout *layout)
+{
+    if (!shape) {
+        session_send(session, 'n');
+        return;
+    }
+    struct buffer *out = &session->wire.out;
+    size_t begun = pg_begin(out, 'T');
+    buffer_add_u16(out, (uint16_t)shape->count);
+    for (size_t i = 0; i < shape->count; i++) {
+        const struct shape_column *column = &shape->columns[i];
+        buffer_add_cstring(out, column->name);
+        buffer_add_u32(out, 0); /* the table */
+        buffer_add_u16(out, 0); /* and column that it comes from */
+        buffer_add_u32(out, column->type.oid);
+        buffer_add_u16(out, (uint16_t)column->type.size);
+        buffer_add_u32(out, (uint32_t)column->type.modifier);
+        buffer_add_u16(out, layout->binary_count > 0 &&
+                                layout->binary[layout->binary_count > 1 ? i : 0]);
+    }
+    pg_end(out, begun);
+}
+
+static struct row_layout layout_of(const struct portal *portal)
+{
+    return (struct row_layout){.binary = portal->binary, .binary_count = portal->binary_count};
+}
+
+static bool check_shape(const struct portal *portal, const struct shape *shape, struct error *err)
+{
+    if (shape->count > MAX_COLUMNS)
+        return error_set(err, SQLSTATE_PROGRAM_LIMIT, "a result can have at most %d columns",
+                         MAX_COLUMNS);
+    if (portal->binary_count > 1 && portal->binary_count != shape->count)
+        return error_set(err, SQLSTATE_PROTOCOL_VIOLATION,
+                         "bind message has %zu result formats but query has %zu columns",
+                         portal->binary_count, shape->count);
+    return true;
+}
+
+/* From here on the client decodes the query's rows by this shape, even in other portals. */
+static bool promise(struct session *session, struct portal *portal, const struct shape *shape,
+                    struct error *err)
+{
+    if (shape && !check_shape(portal, shape, err))
+        return false;
+    struct row_layout layout = layout_of(portal);
+    portal_send_shape(session, shape, &layout);
+    portal->fingerprint = shape ? shape->fingerprint : 0;
+    if (portal->query->traits.returns_rows)
+        portal->query->fingerprint = portal->fingerprint;
+    portal->describes = false;
+    return true;
+}
+
+bool portal_describe(struct session *session, struct portal *portal, struct error *err)
+{
+    const struct shape *shape = NULL;
+    if (portal->result && portal->traits.returns_rows)
+        shape = result_shape(portal->result);
+    else if (!query_describe(session, portal->query, &shape, err))
+        return false;
+    return promise(session, portal, shape, err);
+}
+
+static bool send_result(struct session *session, struct portal *portal, uint64_t row_limit,
+                        struct error *err)
+{
+    const struct portal *source = portal->cursor ? portal_find(session, portal->cursor) : portal;
+    if (!source || !source->result)
+        return error_set(err, SQLSTATE_UNDEFINED_CURSOR, "cursor \"%s\" does not exist",
+                         portal->cursor);
+    struct result *result = source->result;
+    const struct shape *shape = result_shape(result);
+    if (portal->describes ? !promise(session, portal, shape, err)
+                          : !check_shape(portal, shape, err))
+        return false;
+    if (portal->fingerprint && portal->fingerprint != shape->fingerprint)
+        return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, RESULT_SHAPE_CHANGED);
+
+    struct row_layout layout = layout_of(portal);
+    uint64_t before = result_count(result);
+    if (!portal_send_rows(session, result, &layout, MIN(row_limit, portal->rows_left), err))
+        return false;
+    uint64_t sent = result_count(result) - before;
+    portal->rows_left -= sent;
+    portal->count = portal->traits.writes ? result_count(result) : sent;
+    portal->suspended = sent == row_limit;
+    return true;
+}
+
+static bool run(struct session *session, struct portal *portal, uint64_t row_limit,
+                struct error *err)
+{
+    struct query *query = portal->query;
+    if (!transaction_admits(session, query, err))
+        return false;
+    if (portal->started && portal->traits.tag && !portal->traits.returns_rows)
+        return error_set(err, SQLSTATE_WRONG_STATE, "portal \"%s\" cannot be run", portal->name);
+    if (!portal->started) {
+        portal->started = true;
+        if (!query->verb->run(session, portal, query->rest, err))
+            return false;
+    }
+    if (portal->traits.returns_rows)
+        return send_result(session, portal, row_limit, err);
+    if (portal->result)
+        portal->count = result_count(portal->result);
+    return true;
+}
+
+bool portal_execute(struct session *session, struct portal *portal, uint64_t row_limit,
+                    struct error *err)
+{
+    session->running = portal;
+    bool ok = run(session, portal, row_limit, err) || query_locate(portal->query, err);
+    session->running = NULL;
+    if (!ok && portal->name && !portal->committed)
+        portal_drop(session, portal);
+    return ok;
+}
+
+void portal_complete(struct session *session, const struct portal *portal)
+{
+    if (portal->suspended || !portal->traits.tag) {
+        session_send(session, portal->suspended ? 's' : 'I');
+        return;
+    }
+    struct buffer *out = &session->wire.out;
+    size_t begun = pg_begin(out, 'C');
+    buffer_add_text(out, portal->traits.tag);
+    if (portal->traits.counted)
+        buffer_printf(out, " %" PRIu64, portal->count);
+    buffer_add_u8(out, 0);
+    pg_end(out, begun);
+}
