@@ -285,12 +285,26 @@ static void declare_parameters(struct statement *statement, const uint32_t *decl
         statement->parameters[i].oid = declared[i] == OID_UNKNOWN ? 0 : declared[i];
 }
 
+/* Binding alone reports no position. Preparing meets the same fault, and does. */
+static bool locate_failure(struct statement *statement, struct error *err)
+{
+    if (statement->connection->running || !text_after(err->sqlstate, "42"))
+        return false;
+    duckdb_v2_error_info_handle info = NULL;
+    duckdb_v2_prepared_statement_handle plan = NULL;
+    if (duckdb_v2_prepared_statement_create(statement->connection->handle, statement->parsed, false,
+                                            &plan, &info))
+        return engine_fail(&info, err);
+    duckdb_v2_prepared_statement_destroy(&plan);
+    return false;
+}
+
 bool statement_bind(struct statement *statement, const uint32_t *declared, size_t count,
                     struct error *err)
 {
     struct signature signature;
     if (!signature_read(statement, &signature, err))
-        return false;
+        return locate_failure(statement, err);
     declare_parameters(statement, declared, count);
     adopt_parameters(statement, &signature);
 

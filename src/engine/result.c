@@ -109,12 +109,15 @@ static bool read_count(struct result *result, struct error *err)
     if (type == DUCKDB_V2_RESULT_TYPE_QUERY_RESULT)
         return true;
 
-    duckdb_v2_error_info_handle info = NULL;
-    idx_t changed = 0;
-    if (duckdb_v2_result_drain(result->source, &changed, &info))
-        return engine_fail(&info, err);
-    result->count = changed;
-    close_source(result);
+    if (!next_chunk(result, err))
+        return false;
+    if (result->chunk_size > 0) {
+        duckdb_v2_vector_handle vector = NULL;
+        duckdb_v2_data_chunk_get_vector(result->chunk, 0, &vector, NULL);
+        char *count = engine_vector_text(vector, 0);
+        result->count = count ? strtoull(count, NULL, 10) : 0;
+        free(count);
+    }
     return true;
 }
 

@@ -1,5 +1,8 @@
 #include "session/admit.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/error.h"
 
 enum {
@@ -73,6 +76,7 @@ struct survey {
     const char *main_change; /* the INSERT, UPDATE, ... that follows a WITH clause */
     bool inner_write;        /* a change in a WITH clause, or a sequence that moves */
     bool inner_copy;
+    struct token shared_call; /* of a function that changes the instance for everyone */
     bool outer_returning;
     bool outer_as;
     bool outer_to;
@@ -106,18 +110,35 @@ static void survey_word(struct survey *survey, const struct token recent[3], siz
     survey->temporary |= token_is(word, "TEMP") || token_is(word, "TEMPORARY");
 }
 
+/* DuckDB's registry of external resources ignores the lock on its configuration. */
+static bool is_shared_function(struct token name)
+{
+    static const char stem[] = "_external_resource";
+    if (name.length < sizeof stem)
+        return false;
+    char *text = token_value(name);
+    bool shared =
+        strcasestr(text, stem) && (strcasestr(text, "register_") || strcasestr(text, "create_") ||
+                                   strcasestr(text, "destroy_"));
+    free(text);
+    return shared;
+}
+
 static struct survey survey_of(struct lexer text)
 {
     struct survey survey = {0};
     struct token recent[3] = {0}; /* the latest first */
     size_t depth = 0;
     while ((recent[0] = lexer_next(&text)).kind != TOKEN_END) {
-        if (recent[0].kind == TOKEN_WORD)
+        if (recent[0].kind == TOKEN_WORD) {
             survey_word(&survey, recent, depth);
-        else if (token_is(recent[0], "("))
+        } else if (token_is(recent[0], "(")) {
             depth++;
-        else if (token_is(recent[0], ")"))
+            if (is_shared_function(recent[1]))
+                survey.shared_call = recent[1];
+        } else if (token_is(recent[0], ")")) {
             depth--;
+        }
         recent[2] = recent[1];
         recent[1] = recent[0];
     }
@@ -172,7 +193,9 @@ static bool refuse(struct lexer text, const struct survey *survey, struct error 
         error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied to COPY to a file");
         return error_hint(err, "Use COPY ... TO STDOUT, or psql's \\copy.");
     }
-    if (second.kind != TOKEN_WORD)
+    if (survey->shared_call.start)
+        first = survey->shared_call;
+    if (second.kind != TOKEN_WORD || survey->shared_call.start)
         second.length = 0;
     error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied to run %.*s%s%.*s",
               (int)first.length, first.start, second.length ? " " : "", (int)second.length,
@@ -239,7 +262,8 @@ struct statement *admit(struct connection *connection, struct lexer text, struct
     };
 
     bool ok = true;
-    if (!traits->tag || survey.inner_copy || (kind != form.kind && kind != STATEMENT_SEVERAL))
+    if (!traits->tag || survey.inner_copy || survey.shared_call.start ||
+        (kind != form.kind && kind != STATEMENT_SEVERAL))
         ok = refuse(text, &survey, err);
     else if (form.kind == STATEMENT_EXPLAIN)
         ok = admit_explained(connection, text, traits, err);

@@ -8,7 +8,6 @@
 #include "sql/quote.h"
 #include "workspace/guest.h"
 
-
 /* The rows go through DuckDB, so that they have its types and can be sent in any format. */
 static bool open_rows(struct session *session, struct portal *portal, const json_t *rows,
                       struct error *err)

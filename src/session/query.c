@@ -5,7 +5,6 @@
 #include "session/verbs.h"
 #include "session/visit.h"
 
-
 static bool run_statement(struct session *session, struct portal *portal, UNUSED struct lexer rest,
                           struct error *err)
 {
