@@ -15,6 +15,7 @@ struct error {
     uint32_t position;  /* of the fault in the SQL text, in characters from 1; 0 if unknown */
     char message[1024]; /* for the client */
     char hint[512];     /* for the client; may be empty */
+    char where[160];    /* for the client, such as a line of its data; may be empty */
     char context[256];  /* for the log only, so it may name server paths */
 };
 

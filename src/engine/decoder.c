@@ -189,7 +189,7 @@ bool decoder_read(struct connection *connection, const struct pg_value *value,
     bool usable = wanted && is_usable(&column);
     struct pg_value typed = *value;
     if (typed.oid == 0)
-        typed.oid = usable ? column.pg.oid : OID_TEXT;
+        typed.oid = wanted ? column.pg.oid : OID_TEXT;
 
     if (text && typed.binary && typed.oid == OID_BYTEA) {
         duckdb_v2_error_info_handle info = NULL;
@@ -197,7 +197,8 @@ bool decoder_read(struct connection *connection, const struct pg_value *value,
                                           out, &info) ||
              engine_fail(&info, err);
     } else if (!text || builder_text(&builder, &typed, &bytes, err)) {
-        const char *type = choose_type(value->oid, text, usable ? &column : NULL, &name);
+        const char *type = usable ? choose_type(value->oid, text, &column, &name)
+                                  : choose_type(typed.oid, text, NULL, &name);
         ok = (!type || retype(&column, builder.factory, type, err)) &&
              builder_build(&builder, &column, text, out, err);
     }

@@ -20,6 +20,7 @@ struct encoder {
     enum row_format format;
     struct writer writer;
     struct pg_copy_writer copy;
+    bool owes_signature;
     bool within_chunk; /* the last call stopped early, so the views still hold */
     size_t count;
     struct output outputs[];
@@ -65,6 +66,7 @@ struct encoder *encoder_new(struct connection *connection, duckdb_v2_schema_hand
     struct encoder *encoder = memory_new(1, sizeof *encoder + count * sizeof *encoder->outputs);
     encoder->format = layout->format;
     encoder->count = count;
+    encoder->owes_signature = layout->format == ROWS_COPY_BINARY;
     encoder->writer.connection = connection;
     if (layout->format == ROWS_COPY_TEXT || layout->format == ROWS_COPY_CSV) {
         encoder->writer.nanoseconds = true;
@@ -121,6 +123,9 @@ static void add_delimited_fields(struct encoder *encoder, size_t row, struct buf
 static bool add_row(struct encoder *encoder, size_t row, struct buffer *out, struct error *err)
 {
     size_t begun = pg_begin(out, encoder->format == ROWS_DATA ? 'D' : 'd');
+    if (encoder->owes_signature)
+        pg_copy_add_signature(out);
+    encoder->owes_signature = false;
     if (encoder->format == ROWS_COPY_TEXT || encoder->format == ROWS_COPY_CSV)
         add_delimited_fields(encoder, row, out);
     else if (!add_counted_fields(encoder, row, out, err))

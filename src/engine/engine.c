@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/internal.h"
+#include "engine/load.h"
 #include "sql/quote.h"
 
 static const char *const fixed_options[][2] = {
@@ -52,6 +53,7 @@ bool engine_open(struct error *err)
 
     struct connection *connection = connection_open(err);
     bool ok = connection && function_define_caller_option(connection, err) &&
+              load_define_function(connection, err) &&
               connection_run(connection, "PRAGMA disable_checkpoint_on_shutdown", NULL, err);
     connection_close(connection);
     return ok;

@@ -25,6 +25,7 @@ void pg_add_report(struct buffer *out, enum pg_severity severity, const struct e
     add_field(out, 'M', err->message);
     add_field(out, 'H', err->hint);
     add_field(out, 'P', position);
+    add_field(out, 'W', err->where);
     buffer_add_u8(out, 0);
     pg_end(out, begun);
 }

@@ -44,6 +44,7 @@ static const struct verb verbs[] = {
     {"PREPARE", "PREPARE", .run = run_prepare},
     {"EXECUTE", "EXECUTE", run_execute, prepare_execute, .describe = describe_execute},
     {"DEALLOCATE", "DEALLOCATE", .run = run_deallocate},
+    {"COPY", "COPY", run_copy, .prepare = prepare_copy},
     {"DISCARD", "DISCARD", .run = run_discard},
     {"UNLISTEN *", "UNLISTEN", .run = run_nothing}, /* pools send it; nobody can listen */
     {"LOAD", "LOAD", .run = run_load},

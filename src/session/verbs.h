@@ -28,6 +28,10 @@ verb_describe describe_execute;
 verb_run run_set, run_reset;
 verb_prepare prepare_set, prepare_show, prepare_use;
 
+/* copy.c */
+verb_run run_copy;
+verb_prepare prepare_copy;
+
 /* discard.c */
 verb_run run_discard;
 
