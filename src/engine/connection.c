@@ -52,6 +52,8 @@ bool connection_configure(struct connection *connection, const char *name, const
                           struct error *err)
 {
     duckdb_v2_error_info_handle info = NULL;
+    if (!connection_make_way(connection, err)) /* its workers read the options */
+        return false;
     connection->epoch++;
     if (duckdb_v2_config_set_option_text(connection->config, ENGINE_TEXT(name), ENGINE_TEXT(value),
                                          DUCKDB_V2_SETTING_SCOPE_SESSION, &info))

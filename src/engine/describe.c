@@ -159,7 +159,9 @@ static void add_stand_in(struct buffer *sql, struct statement *statement, size_t
     bool is_subject = number == variant->subject;
     bool cast = is_subject ? variant->type != NULL : !is_open(parameter);
     buffer_add_text(sql, cast ? " CAST(" : " ");
-    if (variant->nulls && (cast || !is_subject))
+    if (variant->nulls && cast) /* with a $, for the name of a column that is made from it */
+        buffer_add_text(sql, "CASE WHEN false THEN '$' END ");
+    else if (variant->nulls && !is_subject)
         buffer_add_text(sql, "NULL ");
     else
         buffer_printf(sql, "$%zu ", number);
@@ -368,7 +370,8 @@ static bool describe_steps(struct statement *statement, duckdb_v2_schema_handle 
 static void hide_stand_ins(struct shape *shape)
 {
     for (size_t i = 0; i < shape->count; i++) {
-        if (strstr(shape->columns[i].name, "CAST($")) {
+        if (strstr(shape->columns[i].name, "CAST($") ||
+            strstr(shape->columns[i].name, "'$') ELSE")) {
             free(shape->columns[i].name);
             shape->columns[i].name = text_copy("?column?");
         }

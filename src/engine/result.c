@@ -26,7 +26,7 @@ struct result {
     size_t chunk_size;
     duckdb_v2_result_handle source;
     struct aside aside;
-    struct error *loss; /* why the rows after `chunk` could not be set aside */
+    struct error *loss; /* why the rows after `chunk` cannot be had */
 };
 
 static void close_source(struct result *result)
@@ -50,6 +50,16 @@ static void end_rows(struct result *result)
     duckdb_v2_data_chunk_destroy(&result->chunk);
     close_source(result);
     aside_clear(&result->aside);
+}
+
+/* Remembers the failure, so that a reader who tries again never takes it for the end. */
+static bool lose_rows(struct result *result, const struct error *err)
+{
+    close_source(result);
+    free(result->loss);
+    result->loss = memory_new(1, sizeof *result->loss);
+    *result->loss = *err;
+    return false;
 }
 
 static DUCKDB_V2_ERROR read_aside(struct result *result, duckdb_v2_error_info_handle *info)
@@ -87,7 +97,7 @@ static bool next_chunk(struct result *result, struct error *err)
         end_rows(result);
     result->row = 0;
     result->chunk_size = size;
-    return code ? engine_fail(&info, err) : true;
+    return !code || engine_fail(&info, err) || lose_rows(result, err);
 }
 
 static bool read_shape(struct result *result, uint64_t fingerprint, struct error *err)
@@ -161,7 +171,7 @@ uint64_t result_count(const struct result *result)
 
 bool result_has_rows(const struct result *result)
 {
-    return result->chunk != NULL;
+    return result->chunk || result->loss;
 }
 
 bool result_set_layout(struct result *result, const struct row_layout *layout, struct error *err)
@@ -174,13 +184,15 @@ bool result_set_layout(struct result *result, const struct row_layout *layout, s
 bool result_write(struct result *result, uint64_t most, struct buffer *out, size_t enough,
                   struct error *err)
 {
+    if (!result->chunk)
+        return next_chunk(result, err);
     size_t first = result->row;
     size_t end = first + MIN(most, result->chunk_size - first);
     if (!out)
         result->row = end;
     else if (!encoder_write(result->encoder, result->chunk, &result->row, end, out, enough, err)) {
         end_rows(result);
-        return false;
+        return lose_rows(result, err);
     }
     result->count += result->row - first;
     return result->row < result->chunk_size || next_chunk(result, err);
@@ -235,7 +247,5 @@ bool result_set_aside(struct result *result, struct error *err)
     aside_clear(&result->aside);
     engine_fail(&info, err);
     err->position = 0; /* the caller may be running another statement */
-    result->loss = memory_new(1, sizeof *result->loss);
-    *result->loss = *err;
-    return false;
+    return lose_rows(result, err);
 }

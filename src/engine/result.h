@@ -34,7 +34,7 @@ MUST_USE bool result_set_layout(struct result *result, const struct row_layout *
                                 struct error *err);
 
 /* Appends some of the next rows: at most `most`, and no more once `out` holds `enough` bytes.
- * With `out` NULL they are skipped. After a failure the result has no more rows. */
+ * With `out` NULL they are skipped. A failure repeats at every later call. */
 MUST_USE bool result_write(struct result *result, uint64_t most, struct buffer *out, size_t enough,
                            struct error *err);
 

@@ -251,6 +251,10 @@ struct statement *admit(struct connection *connection, struct lexer text, struct
     struct survey survey = survey_of(text);
     struct form form = form_of(text, &survey);
     enum statement_kind kind = statement_kind(statement);
+    if (kind == STATEMENT_SEVERAL && form.kind == STATEMENT_DEFINITION && (form.flags & COUNTED)) {
+        form.tag = "CREATE TABLE AS"; /* DuckDB does not count the rows that a PIVOT stores */
+        form.flags &= ~COUNTED;
+    }
     *traits = (struct traits){
         .tag = form.tag ? form.tag : form.phrase,
         .counted = form.flags & COUNTED,

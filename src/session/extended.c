@@ -109,26 +109,29 @@ static struct portal *find_portal(struct session *session, const char *name, str
     return portal;
 }
 
-static bool is_executed_next(const struct session *session, const char *name)
+static bool executes(const struct message *message, const struct portal *portal)
 {
-    struct message next;
     struct pg_execute execute;
     struct error unused;
-    return wire_peek(&session->wire, &next) && next.type == 'E' &&
-           pg_decode_execute(next.body, &execute, &unused) && text_equal(execute.portal, name);
+    return message->type == 'E' && pg_decode_execute(message->body, &execute, &unused) &&
+           text_equal(execute.portal, portal->name);
 }
 
+/* If Execute comes next, the result itself is the cheapest description, and the only one that is
+ * never in doubt. It is safe to wait and see: a client asks for answers with Flush or Sync. */
 static bool describe_portal(struct session *session, const char *name, struct error *err)
 {
     struct portal *portal = find_portal(session, name, err);
     if (!portal)
         return false;
-    if (portal->started || !portal->query->traits.returns_rows || !is_executed_next(session, name))
-        return portal_describe(session, portal, err);
-
-    /* The result itself is the cheapest description, and the only one that is never in doubt. */
-    portal->describes = true;
-    return true;
+    if (!portal->started && portal->traits.returns_rows) {
+        struct message next;
+        if (!session_read(session, &next, err))
+            return false;
+        wire_unread(&session->wire, &next);
+        portal->describes = executes(&next, portal);
+    }
+    return portal->describes || portal_describe(session, portal, err);
 }
 
 bool extended_describe(struct session *session, struct reader body, struct error *err)

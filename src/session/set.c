@@ -58,7 +58,8 @@ static bool read_value(struct lexer text, bool is_path, struct buffer *value, st
         struct token token = lexer_peek(&text);
         if (!token_is_name(token) && token.kind != TOKEN_STRING && token.kind != TOKEN_NUMBER)
             return syntax_error(text, err);
-        char *item = token_value(lexer_next(&text));
+        char *item =
+            token.kind == TOKEN_WORD ? syntax_name(&text, err) : token_value(lexer_next(&text));
         if (is_path && token.kind == TOKEN_QUOTED)
             sql_add_name(value, item);
         else
@@ -72,6 +73,20 @@ static bool read_value(struct lexer text, bool is_path, struct buffer *value, st
         else
             return syntax_end(text, err);
     }
+}
+
+/* Leaves only the string of INTERVAL '+02:00' [HOUR [TO MINUTE]] in `text`. */
+static void unwrap_interval(struct lexer *text, struct buffer *value)
+{
+    if (!lexer_accept(text, "INTERVAL"))
+        return;
+    buffer_add_text(value, "INTERVAL ");
+    struct lexer rest = *text;
+    struct token offset = lexer_next(&rest);
+    if (lexer_accept(&rest, "HOUR"))
+        lexer_accept(&rest, "TO MINUTE");
+    if (rest.next == rest.end)
+        *text = lexer_of(offset.start, offset.length);
 }
 
 static bool attempt_nothing(UNUSED struct session *session, UNUSED void *argument,
@@ -90,10 +105,12 @@ static bool set(struct session *session, const char *name, struct lexer text, bo
         return syntax_end(text, err) && settings_set(session->settings, name, NULL, local, err);
 
     struct buffer value = {0};
+    if (is_zone)
+        unwrap_interval(&text, &value);
     bool ok = read_value(text, is_path, &value, err) &&
               settings_set(session->settings, name, buffer_text(&value), local, err);
-    /* The path may name a database that is not attached yet. */
-    if (ok && is_path)
+    /* DuckDB hears of it now, in a visit: a path may name a database that is not attached yet. */
+    if (ok && (is_path || (setting && (setting->flags & SETTING_ENGINE))))
         ok = visit_begin(session, lexer_of(value.data, value.length), false, err) &&
              visit_attempt(session, attempt_nothing, NULL, err);
     buffer_free(&value);

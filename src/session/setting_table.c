@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/engine.h"
+#include "session/time_zone.h"
 
 #define ISOLATION_LEVELS "serializable,repeatable read,read committed,read uncommitted,"
 
@@ -172,6 +173,8 @@ const size_t setting_table_size = COUNT_OF(setting_table);
 
 const struct setting *setting_find(const char *name)
 {
+    if (strcasecmp(name, "schema") == 0)
+        name = "search_path"; /* DuckDB's other name for it */
     for (size_t i = 0; i < setting_table_size; i++) {
         if (strcasecmp(name, setting_table[i].name) == 0)
             return &setting_table[i];
@@ -226,7 +229,8 @@ static char *spell(const struct setting *setting, const char *value)
     }
     if (setting->flags & SETTING_ENGINE) {
         struct error unused;
-        return engine_try_option(setting->name, value, &unused);
+        char *offset = text_equal(setting->name, "TimeZone") ? time_zone_spell_offset(value) : NULL;
+        return offset ? offset : engine_try_option(setting->name, value, &unused);
     }
     return text_copy(setting->spell ? setting->spell(value) : value);
 }

@@ -11,6 +11,7 @@
 #include "pg/message.h"
 #include "session/search_path.h"
 #include "session/setting_table.h"
+#include "session/time_zone.h"
 #include "workspace/guest.h"
 
 #define MAX_SETTINGS     1000
@@ -380,17 +381,23 @@ bool settings_apply_options(struct settings *settings, struct connection *connec
     struct follower *engine = &settings->engine;
     if (!catch_up(settings, engine))
         return true;
-    bool ok = true;
     for (const struct setting *setting = setting_table;
          setting < setting_table + setting_table_size; setting++) {
         if (!(setting->flags & SETTING_ENGINE) ||
             !tell(engine, setting->name, override_of(settings, engine->as_of, setting->name)))
             continue;
         char *value = get(settings, engine->as_of, setting->name);
-        ok &= connection_configure(connection, setting->name, value ? value : "", err);
+        char *zone = text_equal(setting->name, "TimeZone") ? time_zone_for_engine(value) : NULL;
+        bool ok = connection_configure(connection, setting->name, zone ? zone : value, err);
+        free(zone);
         free(value);
+        if (!ok) {
+            json_object_set_new(engine->values, setting->name, json_string("unknown"));
+            assign(&engine->as_of, NULL);
+            return false;
+        }
     }
-    return ok;
+    return true;
 }
 
 /* A path with a schema that does not exist is tried again for each statement: it may by then. */

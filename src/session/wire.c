@@ -65,6 +65,11 @@ enum wire_status wire_read(struct wire *wire, int64_t timeout, struct message *m
     return WIRE_OK;
 }
 
+void wire_unread(struct wire *wire, const struct message *message)
+{
+    wire->consumed -= PG_HEADER_SIZE + message->body.left;
+}
+
 enum wire_status wire_flush(struct wire *wire, int64_t timeout)
 {
     while (wire->sent < wire->out.length) {

@@ -37,6 +37,9 @@ MUST_USE enum wire_status wire_flush(struct wire *wire, int64_t timeout);
 /* The message that wire_read() would return next, if all of it has arrived. Never waits. */
 bool wire_peek(const struct wire *wire, struct message *message);
 
+/* Makes wire_read() return again the message that it has just returned. */
+void wire_unread(struct wire *wire, const struct message *message);
+
 /* Gives back the memory of buffers that are large and empty. */
 void wire_shrink(struct wire *wire);
 

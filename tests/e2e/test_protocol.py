@@ -4,6 +4,7 @@ import itertools
 import random
 
 import pytest
+
 from support import wire
 from support.wire import (
     FLUSH,
@@ -140,6 +141,12 @@ CONVERSATIONS = {
         types_of("SELECT 'a' || $1, upper($2)") + bind("bc") + execute(),
         types_of("SELECT ts + $1 FROM t") + bind(["1 day"]) + execute(),
         types_of("SELECT x::int FROM generate_series(1, $1) g(x)") + bind("2") + execute(),
+        types_of("SELECT $1 || x FROM generate_series(1, $2) g(x)") + bind("a1") + execute(),
+        types_of("SELECT $1, 'a' || $2, $3 + 1, lower($4)") + bind([None] * 4) + execute(),
+        types_of("SELECT n * $1, coalesce($2, n) FROM t", 1700) + bind(["2.5", None]) + execute(),
+        types_of("SELECT date_trunc($1, ts), $2::date FROM t") + bind(["day", None]) + execute(),
+        types_of("SELECT s FROM t WHERE $1::int IS NULL OR id = $1") + bind([None]) + execute(),
+        types_of("UPDATE t SET id = id + $1 WHERE s LIKE $2 RETURNING id") + bind("9a") + execute(),
         types_of("SELECT $2::int", 25) + bind("12") + execute(),
         run("SELECT id FROM t WHERE id + $1 = 3 AND s = $2", "1", "b"),
         run("SELECT $1::int", "x"),
@@ -186,10 +193,17 @@ CONVERSATIONS = {
         *("ROLLBACK TO s", "SELECT timestamptz '2020-01-01 00:00+00'", "COMMIT", "SHOW TimeZone"),
         *("SET LOCAL application_name = c", "RESET ALL", "SHOW application_name"),
     ],
+    "time zones by offset": [
+        f"SET TIME ZONE {zone}; SELECT timestamptz '2020-01-01 00:00+00'"
+        for zone in (
+            *("-5", "5.5", "0", "'GMT+2'", "'GMT-05:30'", "'UTC+3'", "'+02:00'", "'<+02>-02'"),
+            *("INTERVAL '-03:30' HOUR TO MINUTE", "'Etc/GMT+2'", "utc", "LOCAL", "'+1:99'"),
+        )
+    ],
     "setting values": [
         *("SET statement_timeout TO 90000", "SHOW statement_timeout", "SET statement_timeout = x"),
         *("SET SESSION statement_timeout = DEFAULT", run("SHOW statement_timeout"), "SET nope = 1"),
-        *("SET server_version = '9'", "SET DateStyle = ISO, DMY", "SET NAMES 'utf8'", "RESET ROLE"),
+        *("SET server_version = '9'", "SET DateStyle = ISO, DMY", "SET NAMES 'utf8'", "SET ROLE NONE"),
         *("SET client_min_messages = error", "COMMIT", "SET SESSION AUTHORIZATION DEFAULT"),
         *("SET extra_float_digits = -1", "SHOW extra_float_digits", "SET application_name"),
     ],

@@ -2,6 +2,7 @@
 
 import psycopg
 import pytest
+
 from support.checks import eventually, refused
 from support.wire import (
     SYNC,
@@ -35,7 +36,7 @@ def test_duckdb_statements_have_tags_and_rows(raw):
         ("PIVOT t ON k USING sum(x)", "TDCZ", "SELECT 1"),
         ("EXPLAIN (FORMAT json) FROM t", "TDCZ", "EXPLAIN"),
         ("EXPLAIN ANALYZE (FROM t)", "TDCZ", "EXPLAIN"),
-        ("CREATE OR REPLACE TABLE u AS PIVOT t ON k USING sum(x)", "CZ", "SELECT 1"),
+        ("CREATE OR REPLACE TABLE u AS PIVOT t ON k USING sum(x)", "CZ", "CREATE TABLE AS"),
         ("CREATE OR REPLACE TEMP MACRO one() AS 1", "CZ", "CREATE MACRO"),
         ("SET VARIABLE v = 1", "CZ", "SET"),
         ("SELECT $v", "TDCZ", "SELECT 1"),
@@ -198,6 +199,14 @@ def test_commit_never_hides_a_rollback(raw):
     assert (reply.sqlstate, reply.status) == ("25P02", "I")
 
 
+def test_a_cursor_that_failed_never_looks_finished(raw):
+    sql = "SELECT if(x < 4000000, x, error('late')) FROM range(5000000) t(x)"
+    raw.query(f"BEGIN; DECLARE c CURSOR FOR {sql}; SAVEPOINT a").ok()
+    for _ in range(2):
+        assert raw.query("MOVE ALL c").error.message == "late"
+        raw.query("ROLLBACK TO a").ok()
+
+
 def test_a_write_conflict_is_40001(account, connection):
     connection.execute("CREATE TABLE t AS SELECT 1 AS x")
     connection.execute("BEGIN; UPDATE t SET x = 2")
@@ -246,7 +255,7 @@ def test_a_tokens_limits_cannot_be_lifted(account, connection):
 
 def test_an_endless_cursor_times_out_when_it_is_set_aside(raw):
     raw.query(
-        "BEGIN; DECLARE c CURSOR FOR FROM range(1000000000000) t(x) WHERE x < 9999999 OR hash(x) = 1"
+        "BEGIN; DECLARE c CURSOR FOR FROM range(1e12::bigint) t(x) WHERE x < 1e7 OR hash(x) = 1"
     )
     assert raw.query("FETCH 1 c").ok().rows == [("0",)]
     assert raw.query("SET LOCAL statement_timeout = 200; SELECT 1").sqlstate == "57014"
