@@ -1,5 +1,8 @@
 /* shim/shim.h - the file system that DuckDB sees. The duckling executable defines the libc file
- * calls that libduckdb imports, and serves the paths under /brood/ itself. */
+ * calls that libduckdb imports, and serves the paths under /brood/ itself.
+ *
+ * DuckDB quotes strerror() in its messages. A fenced volume gives EROFS, a full disk ENOSPC,
+ * a damaged or missing object EUCLEAN, and a path that SQL may not use EACCES. */
 #ifndef BROOD_SHIM_SHIM_H
 #define BROOD_SHIM_SHIM_H
 
@@ -11,6 +14,7 @@ struct error;
 struct mount;
 struct volume;
 
+#define SHIM_ROOT    "/brood/"         /* for DuckDB's allowed_directories */
 #define SHIM_UPLOADS "/brood/uploads/" /* then <id>/<file name>; read-only */
 #define SHIM_SPILL   "/brood/spill"    /* DuckDB's temp_directory */
 

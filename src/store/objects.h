@@ -28,7 +28,8 @@ MUST_USE int objects_read(struct objects *objects, enum object_kind kind, const 
                           struct error *err);
 
 /* For a WAL whose writer died: raises `wal->length` over every whole frame that follows it, and
- * makes those frames durable. The object may be hostile. */
+ * makes those frames durable. The object may be hostile. Only for a WAL that the dead writer
+ * itself created: past an inherited prefix lie the commits of another history (invariant 6). */
 MUST_USE bool objects_recover_wal(struct objects *objects, struct wal_prefix *wal,
                                   struct error *err);
 

@@ -25,6 +25,9 @@ struct volume_host {
 
     /* The last reference is gone: nothing is read, mapped or written any more. */
     void (*closed)(void *context);
+
+    /* The volume will write nothing more. May be NULL. */
+    void (*fenced)(void *context);
 };
 
 /* Opens `snapshot`, whose encoded map is `map` (borrowed). For a snapshot without one, pass the
@@ -55,6 +58,17 @@ bool volume_wants_tidying(struct volume *volume);
  * there are too many, and publishes the result. The caller guarantees that no transaction is
  * open on the database, and that none starts meanwhile. Does nothing unless the WAL is empty. */
 MUST_USE bool volume_tidy(struct volume *volume, struct error *err);
+
+/* Fails with the first cause once a sync or a publish has failed. DuckDB reports only "fsync
+ * failed", and nothing works until the head is opened again. */
+MUST_USE bool volume_check(struct volume *volume, struct error *err);
+
+/* Whether to attach with IO_MODE 'mmap': the volume cannot change, pages are 4 KiB, and its runs
+ * fit the process's budget. A yes reserves them until the volume closes. */
+bool volume_can_map(struct volume *volume);
+
+/* Adds a reference and returns `volume`. */
+struct volume *volume_retain(struct volume *volume);
 
 /* Drops a reference. Accepts NULL. */
 void volume_release(struct volume *volume);

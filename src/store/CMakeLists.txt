@@ -1,0 +1,1 @@
+brood_folder(store USES base PACKAGES libxxhash)
