@@ -1,3 +1,3 @@
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/workspace/CMakeLists.txt)
-  brood_folder(session USES base engine pg sql workspace)
+  brood_folder(session USES base compat engine pg sql workspace)
 endif()

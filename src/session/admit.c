@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
+#include "compat/compat.h"
 
 enum {
     COUNTED = 1,
@@ -240,8 +242,8 @@ static bool admit_explained(struct connection *connection, struct lexer text, st
     return true;
 }
 
-struct statement *admit(struct connection *connection, struct lexer text, struct traits *traits,
-                        struct error *err)
+static struct statement *admit_as_is(struct connection *connection, struct lexer text,
+                                     struct traits *traits, struct error *err)
 {
     struct statement *statement =
         statement_parse(connection, text.next, (size_t)(text.end - text.next), err);
@@ -275,4 +277,16 @@ struct statement *admit(struct connection *connection, struct lexer text, struct
         return statement;
     statement_free(statement);
     return NULL;
+}
+
+struct statement *admit(struct connection *connection, struct lexer text, struct traits *traits,
+                        struct error *err)
+{
+    struct buffer sql = {0};
+    bool rewritten = compat_rewrite(text, &sql);
+    struct statement *statement =
+        admit_as_is(connection, rewritten ? lexer_of(sql.data, sql.length) : text, traits, err);
+    traits->rewritten = rewritten;
+    buffer_free(&sql);
+    return statement;
 }

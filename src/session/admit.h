@@ -14,6 +14,7 @@ struct traits {
     bool writes;       /* or may */
     bool temporary;    /* may leave a temporary object or a variable */
     bool stands_alone; /* cannot share an implicit transaction */
+    bool rewritten;    /* by compat_rewrite(), so positions in errors are not the client's */
 };
 
 /* Parses one statement. Fails with 42501 if it is not admitted. */

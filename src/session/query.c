@@ -62,7 +62,8 @@ uint32_t count_characters(const char *start, const char *end)
 bool query_locate(const struct query *query, struct error *err)
 {
     const char *start = query->statement_start;
-    if (!start || err->position == 0 || err->position - 1 > (size_t)(query->text.end - start))
+    if (!start || query->traits.rewritten || err->position == 0 ||
+        err->position - 1 > (size_t)(query->text.end - start))
         err->position = 0;
     else
         err->position = query->lead + count_characters(query->sql, start + err->position - 1) + 1;

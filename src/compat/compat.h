@@ -1,0 +1,24 @@
+/* compat/compat.h - Postgres's pg_catalog and information_schema, for the current database.
+ *
+ * DuckDB's own versions mix all attached databases and cannot be replaced, so ours are macros in
+ * the system database, and queries that name the catalog are rewritten to call them. README.md
+ * says how. Both functions are safe from any thread. */
+#ifndef BROOD_COMPAT_COMPAT_H
+#define BROOD_COMPAT_COMPAT_H
+
+#include <stdbool.h>
+
+#include "sql/lexer.h"
+
+struct buffer;
+
+/* The statements that define the catalog. Run them once, with md_information_schema writable, and
+ * after its view all_databases, md_user() and the engine's and session's functions are defined. */
+const char *compat_sql(void);
+
+/* If the statement names the catalog, or a Postgres function or literal that DuckDB lacks, adds
+ * what DuckDB should run instead to `out` and returns true. Parameters keep their order. Any other
+ * statement costs one pass of the lexer and leaves `out` alone. */
+bool compat_rewrite(struct lexer statement, struct buffer *out);
+
+#endif

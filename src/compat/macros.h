@@ -1,0 +1,35 @@
+/* compat/macros.h - the macros that the files in sql/ define. Their names are read from those
+ * files, so a relation or function is added by writing its SQL and nothing else. */
+#ifndef BROOD_COMPAT_MACROS_H
+#define BROOD_COMPAT_MACROS_H
+
+#include <stddef.h>
+
+#include "sql/lexer.h"
+
+/* What qualifies a macro's name. */
+#define MACRO_SCHEMA "md_information_schema.pg."
+
+enum macro_kind {
+    MACRO_HELPER,           /* for the other macros and the rewriter alone */
+    MACRO_RELATION,         /* a table or view of the catalog */
+    MACRO_CATALOG_FUNCTION, /* takes objects by their OIDs */
+    MACRO_FUNCTION,         /* any other function that DuckDB lacks */
+    MACRO_OVERRIDE,         /* means something else in DuckDB, so is for catalog queries alone */
+};
+
+enum {
+    MACRO_NAME_SIZE = 64,
+    MACROS_MAX = 512
+};
+
+struct macro {
+    char name[MACRO_NAME_SIZE];
+    enum macro_kind kind;
+    size_t number; /* below MACROS_MAX */
+};
+
+/* The macro called `prefix` + `name`, in any letter case, or NULL. */
+const struct macro *macro_find(const char *prefix, struct token name);
+
+#endif

@@ -1,0 +1,42 @@
+-- Postgres functions that tools call and DuckDB lacks. They serve in any statement.
+
+CREATE MACRO version() AS
+'PostgreSQL ' || current_setting('server_version') || ' (Brood, DuckDB ' || system.main.version() || ')';
+
+CREATE MACRO pg_encoding_to_char(_encoding) AS if(_encoding = 6, 'UTF8', '');
+CREATE MACRO pg_client_encoding() AS 'UTF8';
+CREATE MACRO getdatabaseencoding() AS 'UTF8';
+CREATE MACRO pg_is_in_recovery() AS false;
+
+-- Text
+
+CREATE MACRO brood_reserved_words() AS
+string_split('all analyse analyze and any array as asc asymmetric both case cast check collate ' ||
+    'column constraint create default deferrable desc describe distinct do else end except ' ||
+    'false fetch for foreign from group having in initially intersect into join lambda lateral ' ||
+    'leading left like limit not null offset on only or order pivot placing primary qualify ' ||
+    'references returning right select show some summarize symmetric table then to trailing ' ||
+    'true union unique unpivot user using variadic when where window with', ' ');
+
+CREATE MACRO quote_ident(_name) AS
+if(regexp_full_match(_name, '[a-z_][a-z0-9_]*') AND NOT list_contains(brood_reserved_words(), _name),
+   _name, '"' || replace(_name, '"', '""') || '"');
+
+CREATE MACRO quote_literal(_value) AS '''' || replace(_value::text, '''', '''''') || '''';
+CREATE MACRO quote_nullable(_value) AS coalesce(quote_literal(_value), 'NULL');
+CREATE MACRO btrim(_text, _characters := ' ') AS trim(_text, _characters);
+
+CREATE MACRO parse_ident(_name) AS
+[if(_ LIKE '"%', replace(_[2:-2], '""', '"'), lower(_))
+ FOR _ IN regexp_extract_all(_name, '"(?:[^"]|"")*"|[^."\s]+')];
+
+-- DuckDB's names ignore letter case, quoted or not.
+CREATE MACRO brood_name_parts(_name) AS parse_ident(lower(_name));
+
+CREATE MACRO brood_similar_pattern(_pattern) AS replace(replace(replace(_pattern, '.', '\.'), '%', '.*'), '_', '.');
+
+-- Arrays, of one dimension
+
+CREATE MACRO array_lower(_array, _dimension) AS if(len(_array) > 0 AND _dimension = 1, 1, NULL);
+CREATE MACRO array_upper(_array, _dimension) AS if(_dimension = 1, nullif(len(_array), 0)::int, NULL);
+CREATE MACRO array_remove(_array, _element) AS [_ FOR _ IN _array IF _ IS DISTINCT FROM _element];
