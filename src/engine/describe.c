@@ -147,32 +147,42 @@ static void add_type(struct buffer *sql, struct statement *statement,
 
 /* What stands for the parameters in a variant. */
 struct variant {
-    bool nulls;       /* NULL, which unlike a parameter has a value; else the parameter itself */
+    bool constants;   /* which unlike parameters have values; else the parameters themselves */
     size_t subject;   /* the number of one to treat apart, or 0 */
     const char *type; /* to try for it; NULL leaves it bare */
 };
+
+/* The constant is NULL, or 1 for an integer since some, such as round()'s digits, cannot be NULL.
+ * It has a $ in it for the name of a column that is made from it: see shape_read(). */
+static void add_cast(struct buffer *sql, size_t number, const char *type, bool constant)
+{
+    bool is_integer =
+        text_equal(type, "INTEGER") || text_equal(type, "BIGINT") || text_equal(type, "SMALLINT");
+    if (constant)
+        buffer_printf(sql, " CAST(CASE WHEN false THEN '$' ELSE %s END AS %s)",
+                      is_integer ? "'1'" : "NULL", type);
+    else
+        buffer_printf(sql, " CAST($%zu AS %s)", number, type);
+}
 
 static void add_stand_in(struct buffer *sql, struct statement *statement, size_t number,
                          const struct variant *variant)
 {
     const struct parameter *parameter = &statement->parameters[number - 1];
     bool is_subject = number == variant->subject;
-    bool cast = is_subject ? variant->type != NULL : !is_open(parameter);
-    buffer_add_text(sql, cast ? " CAST(" : " ");
-    if (variant->nulls && cast) /* with a $, for the name of a column that is made from it */
-        buffer_add_text(sql, "CASE WHEN false THEN '$' END ");
-    else if (variant->nulls && !is_subject)
-        buffer_add_text(sql, "NULL ");
+    struct buffer type = {0};
+    if (is_subject && variant->type)
+        buffer_add_text(&type, variant->type);
+    else if (!is_open(parameter))
+        add_type(&type, statement, parameter);
+
+    if (type.length > 0)
+        add_cast(sql, number, buffer_text(&type), variant->constants);
+    else if (variant->constants && !is_subject)
+        buffer_add_text(sql, " NULL ");
     else
-        buffer_printf(sql, "$%zu ", number);
-    if (!cast)
-        return;
-    buffer_add_text(sql, "AS ");
-    if (is_subject)
-        buffer_add_text(sql, variant->type);
-    else
-        add_type(sql, statement, parameter);
-    buffer_add_text(sql, ")");
+        buffer_printf(sql, " $%zu ", number);
+    buffer_free(&type);
 }
 
 static bool bind_variant(struct statement *statement, struct variant variant,
@@ -265,7 +275,7 @@ static void close_parameters(struct statement *statement)
     for (size_t number = 1; number <= statement->parameter_count; number++) {
         struct parameter *parameter = &statement->parameters[number - 1];
         if (is_open(parameter) && guesses++ < MAX_GUESSES) {
-            infer_from_variant(statement, (struct variant){.nulls = true, .subject = number});
+            infer_from_variant(statement, (struct variant){.constants = true, .subject = number});
             if (is_open(parameter) && !guess_type(statement, number, ""))
                 guess_type(statement, number, "[]");
         }
@@ -391,7 +401,7 @@ const struct shape *statement_describe(struct statement *statement, struct error
     if (ok && !signature.columns) {
         /* A table function, for one, is bound only once it has values. */
         signature_clear(&signature);
-        ok = bind_variant(statement, (struct variant){.nulls = true}, &signature, &unused) &&
+        ok = bind_variant(statement, (struct variant){.constants = true}, &signature, &unused) &&
              signature.columns;
         if (!ok)
             error_set(err, SQLSTATE_INDETERMINATE_TYPE,

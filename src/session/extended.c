@@ -5,7 +5,7 @@
 #include "engine/result.h"
 #include "pg/frontend.h"
 #include "pg/message.h"
-#include "session/portal.h"
+#include "session/pipeline.h"
 #include "session/prepared.h"
 
 static bool prepare(struct session *session, const struct pg_parse *parse, struct error *err)
@@ -154,7 +154,9 @@ bool extended_execute(struct session *session, struct reader body, struct error 
 
     struct message next;
     session->is_last = wire_peek(&session->wire, &next) && next.type == 'S';
-    if (!portal_execute(session, portal, execute.row_limit, err))
+    bool gathered;
+    if (!pipeline_gather(session, portal, &gathered, err) ||
+        (!gathered && !portal_execute(session, portal, execute.row_limit, err)))
         return false;
     portal_complete(session, portal);
     return true;

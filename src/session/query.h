@@ -32,6 +32,12 @@ struct verb {
 /* The verb of a statement that DuckDB alone handles. */
 extern const struct verb statement_verb;
 
+enum gathering {
+    GATHERING_UNKNOWN,
+    GATHERING_SAFE,
+    GATHERING_NEVER,
+};
+
 struct query {
     size_t references;
     char *sql;
@@ -48,6 +54,10 @@ struct query {
     uint32_t *parameter_types; /* once bound */
     size_t parameter_count;
     uint64_t fingerprint; /* of the shape that the client was last told, or 0 */
+
+    /* See pipeline.h. */
+    enum gathering gathering;
+    uint64_t pipelined_runs;
 };
 
 MUST_USE bool query_check_length(const struct session *session, const char *sql, struct error *err);

@@ -8,7 +8,7 @@
 #include "engine/result.h"
 #include "pg/frontend.h"
 #include "pg/message.h"
-#include "session/portal.h"
+#include "session/pipeline.h"
 #include "session/prepared.h"
 #include "session/visit.h"
 #include "workspace/guest.h"
@@ -200,25 +200,38 @@ static bool dispatch(struct session *session, struct message message, struct err
     }
 }
 
-/* Returns false if the session must end, with `err` as the reason. */
+/* These return false if the session must end, with `err` as the reason. */
+
+static bool report_failure(struct session *session, struct error *err)
+{
+    pipeline_drop(session);
+    transaction_fail(session);
+    visit_end(session);
+    if (session->closing || engine_has_failed())
+        return false;
+    send_error(session, err);
+    session->skipping = true;
+    return true;
+}
+
 static bool handle(struct session *session, struct message message, struct error *err)
 {
+    if (!pipeline_expect(session, &message, err) && !report_failure(session, err))
+        return false;
     if (session->skipping && message.type != 'S')
-        return true;
+        return session_flush(session, err);
+
     bool ends_exchange = message.type == 'S' || message.type == 'Q' || message.type == 'F';
     bool ok = dispatch(session, message, err);
-    if (!ok)
-        transaction_fail(session);
-    visit_end(session);
-    if (!ok && (session->closing || engine_has_failed()))
+    bool is_full = session->wire.out.length >= WIRE_BATCH;
+    if (!(ok && (!is_full || pipeline_store(session, err))) && !report_failure(session, err))
         return false;
-    if (!ok)
-        send_error(session, err);
-
-    session->skipping = !ok && !ends_exchange;
-    if (ends_exchange)
+    visit_end(session);
+    if (ends_exchange) {
+        session->skipping = false;
         return send_ready(session, err);
-    return (ok && session->wire.out.length < WIRE_BATCH) || session_flush(session, err);
+    }
+    return !(is_full || session->skipping) || session_flush(session, err);
 }
 
 static bool start(struct session *session, const json_t *options, struct error *err)
@@ -244,6 +257,7 @@ void session_serve(int fd, struct guest *guest, const json_t *options)
         ok = handle(&session, message, &err);
 
     session.closing = true;
+    pipeline_drop(&session);
     portal_drop_all(&session);
     prepared_drop_all(&session);
     transaction_abandon(&session);

@@ -26,6 +26,7 @@ struct session {
     struct portal *portals;    /* by name; cursors too */
     struct portal *running;    /* which must outlive a COMMIT or CLOSE ALL that it runs */
     uint64_t portals_made;
+    struct pipeline *pipeline; /* rows that are answered for, and not stored yet */
 
     size_t sql_limit;
     uint64_t row_limit;

@@ -37,6 +37,12 @@ def run(sql, *values):
     return parse(sql) + bind(values) + describe_portal() + execute()
 
 
+def batch(keys):
+    rows = ([str(key), "é" * 9 if key % 3 else None, "1.005", "2020-01-02"] for key in keys)
+    steps = (bind(row) + describe_portal() + execute() for row in rows)
+    return parse("INSERT INTO t(id, s, n, ts) VALUES ($1, $2, $3, $4)") + b"".join(steps)
+
+
 def types_of(sql, *oids):
     return parse(sql, oids=oids) + describe_statement()
 
@@ -51,6 +57,17 @@ CONVERSATIONS = {
     "a pipeline is one transaction": [run(insert(4)) + run("SELECT nope") + run(insert(5)), COUNT],
     "a pipeline commits": [run(insert(4)) + FLUSH + run(insert(5)), "ROLLBACK", COUNT],
     "a query is skipped after an error": [run("SELECT nope") + wire.query(insert(4)), COUNT],
+    "a long pipeline of inserts": [
+        batch(range(4, 6000)) + run(COUNT) + batch(range(9000, 9030)),
+        "SELECT count(*), sum(id)::int, sum(n)::int, count(s), max(ts) FROM t",
+        batch(range(-50, 0)) + bind(["x", None, None, None]) + execute() + batch([0]),
+        *("BEGIN", batch(range(-50, -25)) + FLUSH + batch(range(-25, 0)), COUNT, "ROLLBACK", COUNT),
+    ],
+    "pipelined rows that refer to each other": [
+        "CREATE TABLE tree(id int PRIMARY KEY, parent int REFERENCES tree)",
+        parse("INSERT INTO tree VALUES ($1, $2)")
+        + b"".join(bind([str(i), str(i - 1) if i else None]) + execute() for i in range(30)),
+    ],
     "failed transaction": [
         *("BEGIN", "BEGIN", insert(4), insert(1), "SELECT 1", "SHOW TimeZone", ""),
         *(run("SELECT 1"), run("COMMIT"), COUNT, "COMMIT", "ROLLBACK"),
@@ -147,6 +164,7 @@ CONVERSATIONS = {
         types_of("SELECT date_trunc($1, ts), $2::date FROM t") + bind(["day", None]) + execute(),
         types_of("SELECT s FROM t WHERE $1::int IS NULL OR id = $1") + bind([None]) + execute(),
         types_of("UPDATE t SET id = id + $1 WHERE s LIKE $2 RETURNING id") + bind("9a") + execute(),
+        types_of("SELECT round(1.55, $1)") + bind("1") + execute(),
         types_of("SELECT $2::int", 25) + bind("12") + execute(),
         run("SELECT id FROM t WHERE id + $1 = 3 AND s = $2", "1", "b"),
         run("SELECT $1::int", "x"),
@@ -203,7 +221,12 @@ CONVERSATIONS = {
     "setting values": [
         *("SET statement_timeout TO 90000", "SHOW statement_timeout", "SET statement_timeout = x"),
         *("SET SESSION statement_timeout = DEFAULT", run("SHOW statement_timeout"), "SET nope = 1"),
-        *("SET server_version = '9'", "SET DateStyle = ISO, DMY", "SET NAMES 'utf8'", "SET ROLE NONE"),
+        *(
+            "SET server_version = '9'",
+            "SET DateStyle = ISO, DMY",
+            "SET NAMES 'utf8'",
+            "SET ROLE NONE",
+        ),
         *("SET client_min_messages = error", "COMMIT", "SET SESSION AUTHORIZATION DEFAULT"),
         *("SET extra_float_digits = -1", "SHOW extra_float_digits", "SET application_name"),
     ],

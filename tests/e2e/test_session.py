@@ -1,5 +1,7 @@
 """Where a session is not PostgreSQL's: DuckDB's statements, the allow-list, savepoints, limits."""
 
+from datetime import datetime
+
 import psycopg
 import pytest
 
@@ -205,6 +207,40 @@ def test_a_cursor_that_failed_never_looks_finished(raw):
     for _ in range(2):
         assert raw.query("MOVE ALL c").error.message == "late"
         raw.query("ROLLBACK TO a").ok()
+
+
+def test_a_batch_that_fails_is_never_acknowledged(raw):
+    raw.query("CREATE TABLE t(x tinyint PRIMARY KEY)").ok()
+    for bad, sqlstate, is_exact in [(0, "23505", False), (999, "22003", True)]:
+        rows = (bind([str(key)]) + execute() for key in [*range(100), bad, 101])
+        reply = raw.exchange(parse("INSERT INTO t VALUES ($1)", oids=[23]), *rows, SYNC)
+        assert reply.sqlstate == sqlstate
+        assert reply.kinds == "1" + "2C" * len(reply.tags) + "2EZ"
+        assert (len(reply.tags) == 100) == is_exact  # constraints are checked in bulk
+        assert raw.query("FROM t").rows == []
+
+
+def test_a_batch_stores_what_single_rows_would(connection):
+    columns = "a int, b text, c timestamptz, d int[], e double, f struct(x int), g decimal(4,1)"
+    connection.execute(f"CREATE TABLE one({columns}); CREATE TABLE many({columns})")
+    connection.execute("SET TimeZone = 'Asia/Tokyo'")
+    rows = [
+        (
+            i**3,
+            i if i % 2 else "x" * i,
+            datetime(2020, 1, 1 + i % 28),
+            [i] * (i % 3),
+            i,
+            None,
+            i / 8,
+        )
+        for i in range(200)
+    ]
+    values = "VALUES (%s, %s, %s, %s, %s, %s, %s)"
+    for row in rows:
+        connection.execute(f"INSERT INTO one {values}", row)
+    connection.cursor().executemany(f"INSERT INTO many {values}", rows)
+    assert connection.rows("FROM many") == connection.rows("FROM one")
 
 
 def test_a_write_conflict_is_40001(account, connection):

@@ -1,0 +1,21 @@
+/* engine/batch.h - the arguments of many runs of one INSERT, gathered to be stored by one run. */
+#ifndef BROOD_ENGINE_BATCH_H
+#define BROOD_ENGINE_BATCH_H
+
+#include "engine/statement.h"
+
+struct batch;
+
+/* `insert` is bound, and is its first `head_length` bytes followed by VALUES ($1, $2, ...). */
+MUST_USE struct batch *batch_new(struct statement *insert, size_t head_length, struct error *err);
+
+/* Accepts NULL. */
+void batch_free(struct batch *batch);
+
+/* Returns false, and adds nothing, if a value does not convert to its column's type. */
+MUST_USE bool batch_add(struct batch *batch, const struct arguments *row);
+
+/* Inserts the rows, in order. It may be tried again after a failure. */
+MUST_USE bool batch_store(struct batch *batch, struct error *err);
+
+#endif
