@@ -42,11 +42,23 @@ static bool read_types(struct batch *batch, struct statement *insert,
     return true;
 }
 
-struct batch *batch_new(struct statement *insert, size_t head_length, struct error *err)
+static int length_before_values(const char *sql)
+{
+    struct lexer text = lexer_of(sql, strlen(sql));
+    const char *last = sql;
+    for (struct token token; (token = lexer_next(&text)).kind != TOKEN_END;) {
+        if (token_is(token, "VALUES"))
+            last = token.start;
+    }
+    return (int)(last - sql);
+}
+
+struct batch *batch_new(struct statement *insert, struct error *err)
 {
     struct batch *batch = memory_new(1, sizeof *batch);
     batch->factory = insert->connection->factory;
-    char *sql = text_format("%.*s SELECT * FROM " ROWS_NAME, (int)head_length, insert->sql);
+    char *sql = text_format("%.*s SELECT * FROM " ROWS_NAME, length_before_values(insert->sql),
+                            insert->sql);
     batch->store = statement_parse(insert->connection, sql, strlen(sql), err);
     free(sql);
 

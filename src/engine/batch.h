@@ -6,8 +6,8 @@
 
 struct batch;
 
-/* `insert` is bound, and is its first `head_length` bytes followed by VALUES ($1, $2, ...). */
-MUST_USE struct batch *batch_new(struct statement *insert, size_t head_length, struct error *err);
+/* `insert` ends in VALUES ($1, $2, ...). */
+MUST_USE struct batch *batch_new(struct statement *insert, struct error *err);
 
 /* Accepts NULL. */
 void batch_free(struct batch *batch);

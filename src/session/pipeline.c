@@ -20,13 +20,11 @@ struct pipeline {
     size_t bytes;        /* of the messages gathered */
 };
 
-/* For INSERT INTO name [(columns)] VALUES ($1, $2, ...), finds the name's last part and the length
- * of the text before VALUES. That is 0 for any other statement. */
-static size_t read_insert(struct lexer text, struct token *table)
+/* Whether it is INSERT INTO name [(columns)] VALUES ($1, $2, ...). Finds the name's last part. */
+static bool read_insert(struct lexer text, struct token *table)
 {
-    const char *start = text.next;
     if (!lexer_accept(&text, "INSERT INTO"))
-        return 0;
+        return false;
     do
         *table = lexer_next(&text);
     while (lexer_accept(&text, "."));
@@ -34,18 +32,17 @@ static size_t read_insert(struct lexer text, struct token *table)
         while (token_is_name(lexer_next(&text)) && lexer_accept(&text, ","))
             continue;
         if (!lexer_accept(&text, ")"))
-            return 0;
+            return false;
     }
-    size_t head_length = (size_t)(text.next - start);
     if (!lexer_accept(&text, "VALUES ("))
-        return 0;
+        return false;
     size_t number = 0;
     do {
         struct token parameter = lexer_next(&text);
         if (*parameter.start != '$' || strtoul(parameter.start + 1, NULL, 10) != ++number)
-            return 0;
+            return false;
     } while (lexer_accept(&text, ","));
-    return lexer_accept(&text, ")") && text.next == text.end ? head_length : 0;
+    return lexer_accept(&text, ")") && text.next == text.end;
 }
 
 /* Rows that refer to each other, and triggers, can tell one statement from many. A table of the
@@ -53,7 +50,7 @@ static size_t read_insert(struct lexer text, struct token *table)
 static bool attempt_examine(struct session *session, void *argument, struct error *err)
 {
     struct query *query = argument;
-    struct token table;
+    struct token table = {0};
     read_insert(query->text, &table);
     char *name = token_value(table);
     struct buffer sql = {0};
@@ -75,9 +72,7 @@ static bool attempt_examine(struct session *session, void *argument, struct erro
 static bool attempt_start(UNUSED struct session *session, void *argument, struct error *err)
 {
     struct pipeline *pipeline = argument;
-    struct token table;
-    pipeline->batch =
-        batch_new(pipeline->insert->statement, read_insert(pipeline->insert->text, &table), err);
+    pipeline->batch = batch_new(pipeline->insert->statement, err);
     return pipeline->batch != NULL;
 }
 
@@ -105,7 +100,7 @@ static bool start(struct session *session, struct query *query, struct error *er
     if (query->gathering == GATHERING_NEVER || !is_bound_next(session, query) ||
         ++query->pipelined_runs < RUNS_BEFORE_GATHERING)
         return true;
-    if (!query->statement_start || read_insert(query->text, &table) == 0) {
+    if (!read_insert(query->text, &table)) {
         query->gathering = GATHERING_NEVER;
         return true;
     }

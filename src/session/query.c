@@ -62,8 +62,7 @@ uint32_t count_characters(const char *start, const char *end)
 bool query_locate(const struct query *query, struct error *err)
 {
     const char *start = query->statement_start;
-    if (!start || query->traits.rewritten || err->position == 0 ||
-        err->position - 1 > (size_t)(query->text.end - start))
+    if (!start || err->position == 0 || err->position - 1 > (size_t)(query->text.end - start))
         err->position = 0;
     else
         err->position = query->lead + count_characters(query->sql, start + err->position - 1) + 1;
@@ -81,8 +80,8 @@ bool query_pass_on(struct session *session, struct query *query, struct lexer pa
                    struct error *err)
 {
     query->verb = &statement_verb;
-    query->statement_start = part.next;
     query->statement = admit(session->connection, part, &query->traits, err);
+    query->statement_start = query->traits.rewritten ? NULL : part.next;
     return query->statement != NULL;
 }
 

@@ -239,7 +239,7 @@ def test_a_batch_stores_what_single_rows_would(connection):
     values = "VALUES (%s, %s, %s, %s, %s, %s, %s)"
     for row in rows:
         connection.execute(f"INSERT INTO one {values}", row)
-    connection.cursor().executemany(f"INSERT INTO many {values}", rows)
+    connection.cursor().executemany(f"INSERT INTO main.many {values}", rows)
     assert connection.rows("FROM many") == connection.rows("FROM one")
 
 
