@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "pg/array.h"
 #include "pg/binary.h"
 #include "pg/literal.h"
@@ -77,7 +78,13 @@ static bool cast(struct builder *builder, duckdb_v2_value_handle *value,
     duckdb_v2_value_handle source = *value;
     bool failed = duckdb_v2_value_cast(builder->factory, source, type, value, &info);
     duckdb_v2_value_destroy(&source);
-    return !failed || engine_fail(&info, err);
+    if (!failed)
+        return true;
+    engine_fail(&info, err);
+    if (text_after(err->sqlstate,
+                   "22")) /* DuckDB calls every failed cast of a value invalid input */
+        error_set(err, SQLSTATE_INVALID_TEXT, "%s", err->message);
+    return false;
 }
 
 static bool make_text(struct builder *builder, struct reader text, bool is_blob,
@@ -111,10 +118,9 @@ static bool make_json(struct builder *builder, struct reader text, duckdb_v2_val
 static bool reword(const struct column *column, struct reader text, struct error *err)
 {
     bool is_number = column->kind >= KIND_SIGNED && column->kind <= KIND_DECIMAL;
-    if (column->kind < KIND_BIT || error_is(err, SQLSTATE_OUT_OF_MEMORY))
-        return error_set(err, err->sqlstate[0] == '2' ? SQLSTATE_INVALID_TEXT : err->sqlstate, "%s",
-                         err->message);
-    if (is_number || error_is(err, SQLSTATE_DATETIME_OVERFLOW))
+    if (column->kind < KIND_BIT || !error_is(err, SQLSTATE_INVALID_TEXT))
+        return false;
+    if (is_number || strstr(err->message, "out of range"))
         return pg_literal_fail_range(column->pg.oid, text, err);
     return pg_literal_fail_syntax(column->pg.oid, text, err);
 }

@@ -93,6 +93,8 @@ static const char *declared_type(const struct pg_type_info *declared, const stru
     switch (oid) {
     case OID_OID:
         return "BIGINT";
+    case OID_JSON:
+        return "JSON";
     case OID_VARBIT:
         return "BIT";
     default:

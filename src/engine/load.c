@@ -142,6 +142,14 @@ static void fail(struct load *load, const struct error *err, duckdb_v2_error_inf
     engine_raise(info, err);
 }
 
+/* DuckDB 2.0.0's ordered parallel INSERT must never be left without a row: it then adds an empty
+ * row group, and scans stop there, so that what the transaction inserts later is hidden. Where
+ * that could happen the rows count as unordered, and one thread keeps their order. */
+static bool is_parallel(const struct load *load)
+{
+    return load->flowing && !load->plan->condition;
+}
+
 static void bind_rows(duckdb_v2_function_bind_info_handle call,
                       duckdb_v2_table_function_bind_info_handle table,
                       UNUSED duckdb_v2_context_handle context, duckdb_v2_error_info_handle *info)
@@ -154,7 +162,9 @@ static void bind_rows(duckdb_v2_function_bind_info_handle call,
     }
     const struct filler_plan *fields = &starting->fields;
     bool failed =
-        duckdb_v2_function_bind_set_bind_data(call, &(duckdb_v2_opaque){.ptr = starting}, info);
+        duckdb_v2_function_bind_set_bind_data(call, &(duckdb_v2_opaque){.ptr = starting}, info) ||
+        (!is_parallel(starting) && duckdb_v2_table_function_bind_set_order_preservation(
+                                       table, DUCKDB_V2_ORDER_PRESERVATION_NO_ORDER, info));
     for (size_t i = 0; !failed && i < fields->count; i++)
         failed = duckdb_v2_table_function_bind_add_result_column(
             table, ENGINE_TEXT(fields->columns[i].name), fields->columns[i].type, info);
@@ -163,7 +173,10 @@ static void bind_rows(duckdb_v2_function_bind_info_handle call,
 static void start_scan(duckdb_v2_table_function_init_global_info_handle call,
                        UNUSED duckdb_v2_context_handle context, duckdb_v2_error_info_handle *info)
 {
-    duckdb_v2_table_function_init_global_set_max_threads(call, MAX_THREADS, info);
+    void *load;
+    if (!duckdb_v2_table_function_init_global_get_bind_data(call, &load, info))
+        duckdb_v2_table_function_init_global_set_max_threads(
+            call, is_parallel(load) ? MAX_THREADS : 1, info);
 }
 
 static void free_worker(void *data)
@@ -257,6 +270,8 @@ bool load_define_function(struct connection *connection, struct error *err)
 
 bool load_insert(struct load *load, struct statement *statement, uint64_t *count, struct error *err)
 {
+    if (load_is_done(load))
+        return true;
     starting = load;
     struct result *result = result_open(statement, NULL, 0, err);
     starting = NULL;

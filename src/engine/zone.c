@@ -27,16 +27,10 @@ struct zone {
 
 static bool is_utc(struct connection *connection)
 {
-    duckdb_v2_config_handle config = NULL;
-    duckdb_v2_value_handle value = NULL;
-    DUCKDB_V2_SETTING_SCOPE scope;
-    duckdb_v2_connection_get_config(connection_handle(connection), &config, NULL);
-    if (duckdb_v2_config_get_option_value(config, ENGINE_TEXT("TimeZone"), &value, &scope, NULL))
-        return false;
-    char *name = engine_value_text(value);
+    char *name = engine_option_text(connection->config, "TimeZone");
+
     bool utc = text_equal(name, "UTC") || text_equal(name, "Etc/UTC");
     free(name);
-    duckdb_v2_value_destroy(&value);
     return utc;
 }
 

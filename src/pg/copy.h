@@ -23,6 +23,7 @@ static inline void pg_copy_add_signature(struct buffer *out)
 struct pg_copy_writer {
     struct pg_copy_style style;
     struct pg_escapes escapes;
+    struct pg_escapes triggers; /* the same, less what is escaped only within quotes */
     bool lone_column;
     bool spares_numbers; /* no number, date or the like ever needs escaping */
 };

@@ -132,7 +132,7 @@ static bool cut_binary(struct pg_copy_cutter *cutter, bool last, struct error *e
         }
         if (in.failed)
             return !last || error_set(err, SQLSTATE_BAD_COPY_FORMAT, "unexpected EOF in COPY data");
-        cutter->line++;
+        cutter->line += !cutter->ended;
         if (!cutter->ended)
             add_row(cutter, bytes->length - in.left);
         cutter->row_start = bytes->length - in.left;

@@ -19,9 +19,9 @@ void pg_copy_writer_init(struct pg_copy_writer *writer, enum row_format format,
         writer->escapes.escape = style->escape;
         special['\n'] = special['\r'] = special[(uint8_t)style->delimiter] = ESCAPE_QUOTE_ONLY;
         special[(uint8_t)style->quote] = (uint8_t)style->quote;
+        writer->triggers = writer->escapes;
         special[(uint8_t)style->escape] = (uint8_t)style->escape;
-        writer->spares_numbers &= !occurs_in_numbers(style->quote) &&
-                                  !occurs_in_numbers(style->escape) && style->null_length == 0;
+        writer->spares_numbers &= !occurs_in_numbers(style->quote) && style->null_length == 0;
         return;
     }
     writer->escapes.escape = '\\';
@@ -30,6 +30,7 @@ void pg_copy_writer_init(struct pg_copy_writer *writer, enum row_format format,
     special[0] = ESCAPE_OCTAL;
     for (int control = '\b'; control <= '\r'; control++)
         special[control] = "btnvfr"[control - '\b'];
+    writer->triggers = writer->escapes;
 }
 
 static bool equals(const char *text, size_t length, const char *other, size_t other_length)
@@ -45,6 +46,6 @@ void pg_copy_escape(const struct pg_copy_writer *writer, struct buffer *out, siz
     bool mistakable = writer->escapes.quote &&
                       (equals(text, length, writer->style.null, writer->style.null_length) ||
                        (writer->lone_column && equals(text, length, "\\.", 2)));
-    if (always_quoted || mistakable || pg_needs_escape(text, length, &writer->escapes))
+    if (always_quoted || mistakable || pg_needs_escape(text, length, &writer->triggers))
         pg_escape(out, start, &writer->escapes);
 }
