@@ -122,8 +122,8 @@ static struct portal *find_cursor(struct session *session, struct lexer text, st
     return cursor;
 }
 
-static bool read_motion(struct session *session, struct lexer text, struct motion *motion,
-                        struct error *err)
+/* It has no cursor after a failure. */
+static struct motion read_motion(struct session *session, struct lexer text, struct error *err)
 {
     int64_t number = 1;
     bool first = lexer_accept(&text, "FIRST");
@@ -133,33 +133,38 @@ static bool read_motion(struct session *session, struct lexer text, struct motio
                     lexer_accept(&text, "LAST");
     if (!lexer_accept(&text, "NEXT"))
         lexer_accept(&text, "FORWARD");
-    if (lexer_accept(&text, "ALL"))
+    if (lexer_accept(&text, "ALL")) {
         number = INT64_MAX;
-    else if (!accept_integer(&text, &number) && single && !first)
-        return syntax_error(text, err);
+    } else if (!accept_integer(&text, &number) && single && !first) {
+        syntax_error(text, err);
+        return (struct motion){0};
+    }
     if (!lexer_accept(&text, "FROM"))
         lexer_accept(&text, "IN");
 
     struct portal *cursor = find_cursor(session, text, err);
     if (!cursor)
-        return false;
-    if (!cursor->result || !cursor->traits.returns_rows)
-        return error_set(err, SQLSTATE_WRONG_STATE, "portal \"%s\" cannot be run", cursor->name);
+        return (struct motion){0};
+    if (!cursor->result || !cursor->traits.returns_rows) {
+        error_set(err, SQLSTATE_WRONG_STATE, "portal \"%s\" cannot be run", cursor->name);
+        return (struct motion){0};
+    }
     int64_t position = (int64_t)result_count(cursor->result);
-    *motion = (struct motion){.cursor = cursor, .count = single ? 1 : (uint64_t)number};
+    struct motion motion = {.cursor = cursor, .count = single ? 1 : (uint64_t)number};
     if (number == 0 && position == 0)
-        motion->count = 0; /* there is no current row to read again */
+        motion.count = 0; /* there is no current row to read again */
     else if (backward || number <= 0)
-        motion->skip = -1;
+        motion.skip = -1;
     else if (single)
-        motion->skip = number - 1 - (absolute ? position : 0);
-    return true;
+        motion.skip = number - 1 - (absolute ? position : 0);
+    return motion;
 }
 
 static bool start_motion(struct session *session, struct lexer text, struct motion *motion,
                          struct error *err)
 {
-    if (!read_motion(session, text, motion, err))
+    *motion = read_motion(session, text, err);
+    if (!motion->cursor)
         return false;
     if (motion->skip < 0)
         return error_set(err, SQLSTATE_WRONG_STATE, "cursor can only scan forward");
@@ -175,11 +180,10 @@ bool prepare_fetch(UNUSED struct session *session, struct query *query, UNUSED s
 bool describe_fetch(struct session *session, struct lexer rest, const struct shape **shape,
                     struct error *err)
 {
-    struct motion motion;
-    if (!read_motion(session, rest, &motion, err))
-        return false;
-    *shape = result_shape(motion.cursor->result);
-    return true;
+    struct motion motion = read_motion(session, rest, err);
+    if (motion.cursor)
+        *shape = result_shape(motion.cursor->result);
+    return motion.cursor != NULL;
 }
 
 bool run_fetch(struct session *session, struct portal *portal, struct lexer rest, struct error *err)

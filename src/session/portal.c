@@ -54,7 +54,7 @@ void portal_drop(struct session *session, struct portal *portal)
 {
     if (!portal || portal == session->running)
         return;
-    HASH_DEL(session->portals, portal);
+    HASH_DEL(session->portals, portal); /* NOLINT: the analyzer loses track of the list */
     portal_free(portal);
 }
 

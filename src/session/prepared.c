@@ -41,7 +41,7 @@ struct prepared *prepared_find(const struct session *session, const char *name, 
 
 static void drop(struct session *session, struct prepared *prepared)
 {
-    HASH_DEL(session->prepared, prepared);
+    HASH_DEL(session->prepared, prepared); /* NOLINT: the analyzer loses track of the list */
     query_release(prepared->query);
     free(prepared->types);
     free(prepared->name);
@@ -57,8 +57,9 @@ void prepared_drop(struct session *session, const char *name)
 
 void prepared_drop_all(struct session *session)
 {
-    while (session->prepared)
-        drop(session, session->prepared);
+    struct prepared *prepared, *next;
+    HASH_ITER (hh, session->prepared, prepared, next)
+        drop(session, prepared);
 }
 
 /* Takes the next item of a list in brackets, and the comma or closing bracket after it. */
@@ -166,8 +167,10 @@ static void add_argument(struct buffer *sql, struct lexer argument, struct lexer
     bool named = token_is_name(name) && lexer_accept(&value, ": =");
     buffer_printf(sql, "%s %s(", number > 1 ? "," : "SELECT", type.next ? "CAST" : "");
     add_text_of(sql, named ? value : argument);
-    buffer_add_text(sql, type.next ? " AS " : "");
-    add_text_of(sql, type);
+    if (type.next) {
+        buffer_add_text(sql, " AS ");
+        add_text_of(sql, type);
+    }
     if (named)
         buffer_printf(sql, ") AS %.*s", (int)name.length, name.start);
     else

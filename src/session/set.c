@@ -120,12 +120,12 @@ static bool set(struct session *session, const char *name, struct lexer text, bo
 static bool read_scope(struct lexer *text, bool *local, struct error *err)
 {
     struct lexer ahead = *text;
+    *local = lexer_accept(text, "LOCAL");
     if (lexer_accept(text, "GLOBAL")) {
         error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE,
                   "permission denied to set a GLOBAL parameter");
         return error_hint(err, "Other sessions share the engine. Leave out GLOBAL.");
     }
-    *local = lexer_accept(text, "LOCAL");
     if (!*local && !lexer_accept(&ahead, "SESSION AUTHORIZATION"))
         lexer_accept(text, "SESSION");
     return true;

@@ -49,7 +49,8 @@ static const char *spell_date_style(const char *value)
     }
 #define PRESET(name, boot, type, flags, text)                                                      \
     {                                                                                              \
-        name, boot, SETTING_##type, SETTING_FIXED | (flags), "Preset Options", .description = text \
+        name, boot, SETTING_##type, SETTING_FIXED | (flags), "Preset Options",                     \
+            .description = (text)                                                                  \
     }
 #define BROOD(name, boot, type, flags, ...)                                                        \
     {                                                                                              \
@@ -57,7 +58,7 @@ static const char *spell_date_style(const char *value)
     }
 #define DUCKDB(name, text)                                                                         \
     {                                                                                              \
-        name, NULL, SETTING_TEXT, SETTING_ENGINE, "DuckDB", .description = text                    \
+        name, NULL, SETTING_TEXT, SETTING_ENGINE, "DuckDB", .description = (text)                  \
     }
 #define INERT(name, boot, type)                                                                    \
     {                                                                                              \
