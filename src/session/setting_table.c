@@ -42,29 +42,18 @@ static const char *spell_date_style(const char *value)
 }
 
 /* One row of each category. */
+/* clang-format off */
+#define ROW(name, boot, type, flags, category, ...) \
+    {name, boot, SETTING_##type, flags, category, .description = __VA_ARGS__}
+/* clang-format on */
 #define CLIENT(name, boot, type, flags, ...)                                                       \
-    {                                                                                              \
-        name, boot, SETTING_##type, flags, "Client Connection Defaults",                           \
-            .description = __VA_ARGS__                                                             \
-    }
+    ROW(name, boot, type, flags, "Client Connection Defaults", __VA_ARGS__)
 #define PRESET(name, boot, type, flags, text)                                                      \
-    {                                                                                              \
-        name, boot, SETTING_##type, SETTING_FIXED | (flags), "Preset Options",                     \
-            .description = (text)                                                                  \
-    }
-#define BROOD(name, boot, type, flags, ...)                                                        \
-    {                                                                                              \
-        name, boot, SETTING_##type, flags, "Brood", .description = __VA_ARGS__                     \
-    }
-#define DUCKDB(name, text)                                                                         \
-    {                                                                                              \
-        name, NULL, SETTING_TEXT, SETTING_ENGINE, "DuckDB", .description = (text)                  \
-    }
+    ROW(name, boot, type, SETTING_FIXED | (flags), "Preset Options", text)
+#define BROOD(name, boot, type, flags, ...) ROW(name, boot, type, flags, "Brood", __VA_ARGS__)
+#define DUCKDB(name, text)                  ROW(name, NULL, TEXT, SETTING_ENGINE, "DuckDB", text)
 #define INERT(name, boot, type)                                                                    \
-    {                                                                                              \
-        name, boot, SETTING_##type, 0, "Compatibility",                                            \
-            .description = "Accepted, and has no effect."                                          \
-    }
+    ROW(name, boot, type, 0, "Compatibility", "Accepted, and has no effect.")
 
 const struct setting setting_table[] = {
     CLIENT("application_name", "", TEXT, SETTING_REPORTED, "The name of the client's program."),
