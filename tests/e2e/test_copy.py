@@ -5,6 +5,7 @@ import struct
 import time
 
 import pytest
+
 from support.checks import refused
 from support.samples import TYPES, samples
 from support.wire import SYNC, bind, describe_portal, execute, frame, parse, query

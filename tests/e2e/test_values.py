@@ -5,6 +5,7 @@ import struct
 from decimal import Decimal
 
 import pytest
+
 from support.checks import refused
 from support.samples import TYPES, samples
 from support.wire import SYNC, bind, describe_portal, execute, parse
