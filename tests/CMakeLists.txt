@@ -32,10 +32,6 @@ function(build_from target file)
   list(TRANSFORM folders PREPEND brood_ OUTPUT_VARIABLE libraries)
   list(REMOVE_DUPLICATES libraries)
   target_link_libraries(${target} PRIVATE ${libraries} m)
-  if(shim IN_LIST folders)
-    # As objects, since the linker takes from an archive only what is called by name.
-    target_sources(${target} PRIVATE $<TARGET_OBJECTS:brood_shim>)
-  endif()
   return(PROPAGATE folders)
 endfunction()
 
