@@ -1,0 +1,80 @@
+#include "sql/command.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/error.h"
+#include "sql/grammar.h"
+
+#define OR_REPLACE    "[ OR REPLACE +<replace> ] "
+#define IF_NOT_EXISTS "[ IF NOT EXISTS +<if_not_exists> ] "
+#define IF_EXISTS     "[ IF EXISTS +<if_exists> ] "
+
+#define SHARE_OPTIONS                                                                              \
+    "( { ACCESS { ORGANIZATION | RESTRICTED | UNRESTRICTED } =<access> "                           \
+    "  | VISIBILITY { DISCOVERABLE | HIDDEN } =<visibility> "                                      \
+    "  | UPDATE { AUTOMATIC | MANUAL } =<update> }... ) "
+
+#define SHARE_URL "{\"share_url\": \"VARCHAR\"}"
+
+/* Each grammar starts with a keyword. The first form that matches is taken. */
+static const struct command_form forms[] = {
+    {"CREATE DATABASE", "CREATE DATABASE ! " IF_NOT_EXISTS "<name> [ FROM <from> ]",
+     .operation = "create_database"},
+
+    {"CREATE SHARE",
+     "CREATE " OR_REPLACE "SHARE ! " IF_NOT_EXISTS
+     "[ FROM <database> | <name> [ FROM <database> ] ] "
+     "[ " SHARE_OPTIONS "]",
+     .operation = "create_share", .columns = SHARE_URL},
+    {"UPDATE SHARE", "UPDATE SHARE <name>", .operation = "update_share", .columns = SHARE_URL},
+    {"DROP SHARE", "DROP SHARE ! " IF_EXISTS "<name>", .operation = "drop_share"},
+
+    {"ATTACH",
+     "ATTACH [ DATABASE ] " IF_NOT_EXISTS "{ '<url>' | <url> } [ AS <alias> ] [ ( READ_ONLY ) ]",
+     .operation = "attach", .in_transaction = true},
+    {"DETACH", "DETACH ! [ DATABASE ] " IF_EXISTS "<name>", .operation = "detach"},
+    {"REFRESH", "REFRESH ! { DATABASE <name> | DATABASES }", .operation = "refresh",
+     .in_transaction = true},
+    {"SHOW", "SHOW ALL DATABASES", .operation = "list_all_databases", .in_transaction = true,
+     .columns = "{\"alias\": \"VARCHAR\", \"is_attached\": \"BOOLEAN\", \"type\": \"VARCHAR\","
+                "\"fully_qualified_name\": \"VARCHAR\"}"},
+    {"SHUTDOWN", "SHUTDOWN ! [ NORMAL | TERMINATE +<terminate> ]", .operation = "shut_down"},
+};
+
+/* Most statements are DuckDB's, and this turns them away without an allocation. */
+static bool may_match(const struct command_form *form, struct token first)
+{
+    return strncasecmp(form->grammar, first.start, first.length) == 0 &&
+           form->grammar[first.length] == ' ';
+}
+
+static bool report_miss(const struct command_form *form, struct token near, struct error *err)
+{
+    if (near.kind == TOKEN_END)
+        return error_set(err, SQLSTATE_SYNTAX_ERROR, "syntax error at end of %s", form->tag);
+    return error_set(err, SQLSTATE_SYNTAX_ERROR, "syntax error in %s at or near \"%.*s\"",
+                     form->tag, (int)MIN(near.length, sizeof err->message), near.start);
+}
+
+bool command_parse(struct lexer statement, struct command *command, struct error *err)
+{
+    *command = (struct command){0};
+    struct token first = lexer_peek(&statement);
+    if (first.kind != TOKEN_WORD)
+        return true;
+
+    for (const struct command_form *form = forms; form < forms + COUNT_OF(forms); form++) {
+        if (!may_match(form, first))
+            continue;
+        struct grammar_miss miss;
+        command->arguments = grammar_match(form->grammar, statement, &miss);
+        if (command->arguments) {
+            command->form = form;
+            return true;
+        }
+        if (miss.certain)
+            return report_miss(form, miss.near, err);
+    }
+    return true;
+}
