@@ -1,0 +1,1 @@
+brood_folder(ipc USES base)
