@@ -1,0 +1,59 @@
+/* catalog/catalog.h - accounts, databases, snapshots and shares, in SQL. It blocks, so it is never
+ * used on the gateway's loop. Write SQL that both SQLite and PostgreSQL accept.
+ *
+ * A connection remembers its first failure. From then on queries find nothing and change nothing,
+ * so a caller checks once, with catalog_ok() or catalog_commit(), before it acts on the outcome. */
+#ifndef BROOD_CATALOG_CATALOG_H
+#define BROOD_CATALOG_CATALOG_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "base/macros.h"
+
+struct catalog; /* one connection, for one thread at a time */
+struct catalog_pool;
+struct error;
+
+/* Opens or creates the file, and migrates it to this version's schema. A newer one is refused. */
+MUST_USE struct catalog_pool *catalog_pool_open(const char *path, struct error *err);
+
+/* Every connection must have been returned. Accepts NULL. */
+void catalog_pool_close(struct catalog_pool *pool);
+
+/* Never NULL: a connection that could not be opened starts out failed. */
+MUST_USE struct catalog *catalog_borrow(struct catalog_pool *pool);
+
+/* Rolls back what was not committed, and frees every row that was read. */
+void catalog_return(struct catalog *catalog);
+
+/* `sql` must be a string constant, since its address keys a cache of plans. `types` has a letter
+ * for each of $1, $2, ...:
+ *
+ *     s  const char *; NULL is NULL      i  const struct id *; none is NULL
+ *     I  int64_t                         N  int64_t; 0 is NULL
+ *     b  int, or a bool                  B  const struct buffer *
+ *     j  const json_t *, stored as text; NULL is NULL
+ *
+ * A row is an object with a field for each column; bytes read as a string. Rows belong to the
+ * connection until it is returned. */
+json_t *catalog_rows(struct catalog *catalog, const char *sql, const char *types, ...);
+
+/* The first row, or NULL. */
+json_t *catalog_row(struct catalog *catalog, const char *sql, const char *types, ...);
+
+/* Returns how many rows changed. Outside a transaction the change is durable at once. */
+size_t catalog_run(struct catalog *catalog, const char *sql, const char *types, ...);
+
+/* Writing transactions run one at a time, so keep them short: never wait for a duckling or for a
+ * database's head inside one. */
+void catalog_begin(struct catalog *catalog);
+MUST_USE bool catalog_commit(struct catalog *catalog, struct error *err);
+void catalog_rollback(struct catalog *catalog);
+
+MUST_USE bool catalog_ok(const struct catalog *catalog, struct error *err);
+
+/* Forgets the failure of a change that the caller can do without. Not inside a transaction. */
+void catalog_forgive(struct catalog *catalog);
+
+#endif

@@ -1,0 +1,1 @@
+brood_folder(config USES base PACKAGES inih)

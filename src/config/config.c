@@ -1,0 +1,227 @@
+#include "config/config.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <ini.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+enum option_type {
+    OPTION_TEXT,
+    OPTION_FLAG,
+    OPTION_COUNT,
+    OPTION_DURATION,
+    OPTION_SIZE,
+};
+
+struct option {
+    const char *name;
+    size_t offset;
+    enum option_type type;
+    const char *value_name;
+    const char *preset;
+    const char *help;
+};
+
+#define TEXT(field, value_name) #field, offsetof(struct config, field), OPTION_TEXT, value_name
+#define FLAG(field)             #field, offsetof(struct config, field), OPTION_FLAG, ""
+#define COUNT(field)            #field, offsetof(struct config, field), OPTION_COUNT, "N"
+#define DURATION(field)         #field, offsetof(struct config, field), OPTION_DURATION, "TIME"
+#define SIZE(field)             #field, offsetof(struct config, field), OPTION_SIZE, "SIZE"
+
+static const struct option options[] = {
+    {TEXT(data, "DIR"), NULL, "the folder that holds everything; created if missing"},
+    {TEXT(config, "FILE"), NULL, "a file of `option = value` lines"},
+    {TEXT(pg, "HOST:PORT"), "127.0.0.1:5433", "where Postgres clients connect; port 0 picks one"},
+    {TEXT(http, "HOST:PORT"), "127.0.0.1:8433", "where HTTP clients connect"},
+    {TEXT(tls_cert, "FILE"), NULL, "a PEM certificate chain; self-signed if needed and missing"},
+    {TEXT(tls_key, "FILE"), NULL, "its PEM private key"},
+    {FLAG(no_sandbox), NULL, "run ducklings without Landlock and seccomp"},
+
+    {DURATION(cooldown), "60s", "how long an idle duckling keeps running"},
+    {DURATION(lease_timeout), "30s", "how long a write waits for another duckling's writes"},
+    {DURATION(login_timeout), "10s", "how long a client has to log in"},
+    {DURATION(drain_timeout), "10s", "how long running statements may delay a shutdown"},
+
+    {COUNT(max_connections), "5000", "Postgres connections at once"},
+    {SIZE(max_message), "256MB", "one protocol message"},
+    {SIZE(max_sql), "16MB", "one SQL text"},
+    {SIZE(max_json), "16MB", "one JSON request body"},
+    {SIZE(max_upload), "64GB", "one uploaded file"},
+};
+
+static void *field_of(struct config *config, const struct option *option)
+{
+    return (char *)config + option->offset;
+}
+
+static void swap_character(char *text, char from, char to)
+{
+    while ((text = strchr(text, from)))
+        *text = to;
+}
+
+/* `name` may have hyphens for underscores, and ends at a NUL or "=". */
+static const struct option *find_option(const char *name, struct error *err)
+{
+    int length = (int)strcspn(name, "=");
+    char key[64];
+    text_write(key, sizeof key, "%.*s", length, name);
+    swap_character(key, '-', '_');
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (text_equal(options[i].name, key))
+            return &options[i];
+    }
+    error_set(err, SQLSTATE_CONFIG_FILE_ERROR, "unknown option \"%.*s\"", length, name);
+    error_hint(err, "`brood serve --help` lists the options.");
+    return NULL;
+}
+
+static bool parse_value(const struct option *option, const char *text, void *field)
+{
+    switch (option->type) {
+    case OPTION_TEXT:
+        free(*(char **)field);
+        *(char **)field = text_copy(text);
+        return true;
+    case OPTION_FLAG:
+        return text_to_bool(text, field);
+    case OPTION_COUNT:
+        return text_to_integer(text, field) && *(int64_t *)field >= 0;
+    case OPTION_DURATION:
+        return text_to_duration(text, SECOND, field);
+    case OPTION_SIZE:
+        return text_to_size(text, field);
+    }
+    return false;
+}
+
+static bool set(struct config *config, const struct option *option, const char *text,
+                struct error *err)
+{
+    static const char *const examples[] = {
+        [OPTION_FLAG] = "true or false",
+        [OPTION_COUNT] = "a whole number",
+        [OPTION_DURATION] = "a duration such as 500ms, 30s or 15m",
+        [OPTION_SIZE] = "a size such as 64kB, 16MB or 2GB",
+    };
+    return !text || parse_value(option, text, field_of(config, option)) ||
+           error_set(err, SQLSTATE_CONFIG_FILE_ERROR, "option \"%s\" must be %s, not \"%s\"",
+                     option->name, examples[option->type], text);
+}
+
+static bool load_variables(struct config *config, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        char variable[64];
+        text_write(variable, sizeof variable, "BROOD_%s", options[i].name);
+        for (char *letter = variable; *letter; letter++)
+            *letter = (char)toupper((unsigned char)*letter);
+        if (!set(config, &options[i], getenv(variable), err))
+            return false;
+    }
+    return true;
+}
+
+static bool load_flags(struct config *config, char *const *arguments, struct error *err)
+{
+    for (; *arguments; arguments++) {
+        const char *flag = text_after(*arguments, "--");
+        const struct option *option = find_option(flag ? flag : *arguments, err);
+        if (!option)
+            return false;
+        const char *value = strchr(*arguments, '=');
+        if (value)
+            value++;
+        else
+            value = option->type == OPTION_FLAG ? "true" : *++arguments;
+        if (!value)
+            return error_set(err, SQLSTATE_CONFIG_FILE_ERROR, "option \"%s\" needs a value",
+                             option->name);
+        if (!set(config, option, value, err))
+            return false;
+    }
+    return true;
+}
+
+struct file_load {
+    struct config *config;
+    struct error *err;
+    bool failed;
+};
+
+static int load_line(void *context, const char *section UNUSED, const char *name, const char *value)
+{
+    struct file_load *load = context;
+    if (!load->failed) {
+        const struct option *option = find_option(name, load->err);
+        load->failed = !option || !set(load->config, option, value, load->err);
+    }
+    return !load->failed;
+}
+
+static bool load_file(struct config *config, struct error *err)
+{
+    char *path = text_copy(config->config);
+    struct file_load load = {.config = config, .err = err};
+    int line = ini_parse(path, load_line, &load);
+    if (line < 0)
+        error_set_errno(err, errno, "could not read file \"%s\"", path);
+    else if (line > 0)
+        error_set(err, SQLSTATE_CONFIG_FILE_ERROR, "%s, line %d: %s", path, line,
+                  load.failed ? err->message : "expected `option = value`");
+    free(path);
+    return line == 0;
+}
+
+static bool load_overrides(struct config *config, char *const *arguments, struct error *err)
+{
+    return load_variables(config, err) && load_flags(config, arguments, err);
+}
+
+bool config_load(struct config *config, char *const *arguments, struct error *err)
+{
+    *config = (struct config){0};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (!set(config, &options[i], options[i].preset, err))
+            return false;
+    }
+    /* The overrides name the file, and then win over it. */
+    if (!load_overrides(config, arguments, err))
+        return false;
+    if (config->config && !(load_file(config, err) && load_overrides(config, arguments, err)))
+        return false;
+
+    if (!config->data)
+        return error_set(err, SQLSTATE_CONFIG_FILE_ERROR, "no data folder: pass --data DIR");
+    if (!config->tls_cert != !config->tls_key)
+        return error_set(err, SQLSTATE_CONFIG_FILE_ERROR, "--tls-cert and --tls-key go together");
+    return true;
+}
+
+void config_free(struct config *config)
+{
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (options[i].type == OPTION_TEXT)
+            free(*(char **)field_of(config, &options[i]));
+    }
+}
+
+void config_print_help(FILE *out)
+{
+    for (const struct option *option = options; option < options + COUNT_OF(options); option++) {
+        char usage[64];
+        text_write(usage, sizeof usage, "--%s %s", option->name, option->value_name);
+        swap_character(usage, '_', '-');
+        fprintf(out, "  %-26s %s", usage, option->help);
+        if (option->preset)
+            fprintf(out, " (%s)", option->preset);
+        fputc('\n', out);
+    }
+}

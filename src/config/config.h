@@ -1,0 +1,42 @@
+/* config/config.h - the server's options. One table serves flags, BROOD_* variables and the file,
+ * which win over each other in that order. */
+#ifndef BROOD_CONFIG_CONFIG_H
+#define BROOD_CONFIG_CONFIG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/macros.h"
+
+struct error;
+
+/* Text is NULL where it has no default and was not given. See the table for meanings. */
+struct config {
+    char *config;
+    char *data;
+    char *pg;
+    char *http;
+    char *tls_cert;
+    char *tls_key;
+    bool no_sandbox;
+
+    int64_t cooldown;
+    int64_t lease_timeout;
+    int64_t login_timeout;
+    int64_t drain_timeout;
+
+    int64_t max_connections;
+    int64_t max_message;
+    int64_t max_sql;
+    int64_t max_json;
+    int64_t max_upload;
+};
+
+/* `arguments` holds flags only, and ends with NULL. Call config_free() even after a failure. */
+MUST_USE bool config_load(struct config *config, char *const *arguments, struct error *err);
+void config_free(struct config *config);
+
+void config_print_help(FILE *out);
+
+#endif
