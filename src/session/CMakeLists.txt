@@ -1,3 +1,1 @@
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/workspace/CMakeLists.txt)
-  brood_folder(session USES base compat engine pg sql workspace)
-endif()
+brood_folder(session USES base compat engine pg sql workspace)

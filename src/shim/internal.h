@@ -9,8 +9,6 @@
 
 #include "shim/shim.h"
 
-#define SHIM_VOLUMES SHIM_ROOT "volumes/"
-
 /* An open file. Each kind embeds it as its first member. */
 struct file {
     const struct file_methods *methods;

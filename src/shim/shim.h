@@ -15,6 +15,7 @@ struct mount;
 struct volume;
 
 #define SHIM_ROOT    "/brood/"         /* for DuckDB's allowed_directories */
+#define SHIM_VOLUMES "/brood/volumes/" /* cannot be listed */
 #define SHIM_UPLOADS "/brood/uploads/" /* then <id>/<file name>; read-only */
 #define SHIM_SPILL   "/brood/spill"    /* DuckDB's temp_directory */
 

@@ -1,0 +1,5 @@
+brood_folder(duckling USES base compat engine ipc pg session shim workspace PACKAGES libseccomp)
+add_executable(brood-duckling main.c)
+target_link_libraries(brood-duckling PRIVATE brood_duckling)
+set_target_properties(brood-duckling PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/libexec/brood)

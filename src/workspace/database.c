@@ -1,0 +1,204 @@
+/* Attaching one database, moving it on, and taking its lease. */
+#include "base/clock.h"
+#include "base/field.h"
+#include "base/log.h"
+#include "base/thread.h"
+#include "engine/engine.h"
+#include "store/snapshot_json.h"
+#include "store/volume.h"
+#include "workspace/attach.h"
+#include "workspace/gateway.h"
+
+/* DuckDB counts commits towards a checkpoint from the attach on, so a database that changes hands
+ * often would never get one. */
+#define MOST_INHERITED_FRAMES 200
+
+#define LEASE_KEPT (250 * MILLISECOND)
+
+void database_seize(struct database *database)
+{
+    while (database->busy)
+        workspace_wait(FOR_EVER);
+    database->busy = true;
+}
+
+void database_let_go(struct database *database)
+{
+    database->busy = false;
+    workspace_announce();
+}
+
+/* A transaction that read a writable attach could still commit into it after it is detached, and
+ * the rows would vanish. So it is fenced first, and such transactions are told. */
+void database_detach(struct database *database)
+{
+    struct attach attach = database->attach;
+    if (!attach.volume)
+        return;
+    database->attach = (struct attach){0};
+    workspace.detaches++;
+    for (struct guest *guest = workspace.guests; guest; guest = guest->hh.next) {
+        struct use *use = guest_find_use(guest, database);
+        if (use && attach.writable && (use->earlier || guest->running))
+            use->outdated = true;
+    }
+
+    workspace_unlock();
+    if (attach.writable)
+        volume_fence(attach.volume);
+    struct error err;
+    if (!engine_detach(database->alias, &err)) {
+        log_error("could not detach a database", &err, "{}");
+        abort(); /* it may be one that the account must no longer read */
+    }
+    attach_release(&attach);
+    workspace_lock();
+    workspace.detaches++; /* for a statement that began meanwhile */
+}
+
+void database_checkpoint(struct database *database)
+{
+    workspace_unlock();
+    struct error err;
+    if (!attach_run("CHECKPOINT", database->alias, "", &err))
+        log_error("could not checkpoint", &err, "{}");
+    workspace_lock();
+}
+
+void database_tidy(struct database *database)
+{
+    workspace_unlock();
+    struct error err;
+    if (!volume_tidy(database->attach.volume, &err))
+        log_error("could not tidy a database", &err, "{}");
+    workspace_lock();
+}
+
+/* Attaches what the gateway has granted, in place of the present attach. */
+static bool install(struct database *database, const struct message *grant, bool writable,
+                    struct error *err)
+{
+    if (writable)
+        database_detach(database); /* only a read-only attach can be replaced in place */
+    struct attach old = database->attach;
+    struct attach new;
+
+    workspace_unlock();
+    bool ok = gateway_open_volume(database, grant, writable, &new, err) &&
+              attach_mount(&new, database->alias, err);
+    attach_release(ok ? &old : &new);
+    workspace_lock();
+
+    if (!ok)
+        return error_set(err, err->sqlstate, "could not open database \"%s\": %s", database->alias,
+                         err->message);
+    database->attach = new;
+    database->was_attached = true;
+    if (writable && volume_wal_frames(new.volume) > MOST_INHERITED_FRAMES)
+        database_checkpoint(database);
+    return true;
+}
+
+static bool ask(const char *verb, struct message request, struct message *reply, struct error *err)
+{
+    workspace_unlock();
+    bool ok = gateway_call(verb, request, reply, err);
+    workspace_lock();
+    return ok;
+}
+
+static struct message about(const struct database *database)
+{
+    return message_pack("{s:s}", "source", database->source.text);
+}
+
+static bool try_lease(struct database *database, enum appetite appetite)
+{
+    const char *verb = appetite == WANT_LEASE_IF_IDLE ? "claim_if_idle" : "claim_if_free";
+    struct message grant = MESSAGE_EMPTY;
+    struct error ignored;
+    bool ok =
+        ask(verb, about(database), &grant, &ignored) && install(database, &grant, true, &ignored);
+    message_clear(&grant);
+    return ok;
+}
+
+static bool refresh(struct database *database, int64_t max_staleness, struct error *err)
+{
+    struct message request = about(database);
+    json_object_set_new(request.body, "max_staleness", json_integer(max_staleness));
+    if (database->attach.volume)
+        json_object_set_new(request.body, "attached", snapshot_to_json(&database->attach.snapshot));
+
+    int64_t asked_at = clock_steady();
+    struct message reply = MESSAGE_EMPTY;
+    bool ok = ask("open", request, &reply, err) &&
+              (!field_is_set(reply.body, "hold") || install(database, &reply, false, err));
+    if (ok)
+        database->fresh_at = asked_at - field_integer(reply.body, "age");
+    message_clear(&reply);
+    return ok;
+}
+
+static bool is_fresh(const struct database *database, int64_t since)
+{
+    return database->attach.writable || (database->attach.volume && database->fresh_at > since);
+}
+
+bool database_ensure(struct database *database, int64_t max_staleness, enum appetite appetite,
+                     struct error *err)
+{
+    /* Whoever may write must see every commit, also those that another duckling made. */
+    if (database->may_write)
+        max_staleness = 0;
+    int64_t since = clock_steady() - max_staleness;
+    if (is_fresh(database, since))
+        return true;
+
+    database_seize(database);
+    bool wants_lease = appetite != WANT_TO_READ && database->may_write && !database->claiming;
+    bool ok = is_fresh(database, since) || (wants_lease && try_lease(database, appetite)) ||
+              refresh(database, max_staleness, err);
+    if (!ok && error_is(err, SQLSTATE_UNDEFINED_DATABASE)) {
+        workspace.sources_known = false;
+        error_set(err, SQLSTATE_UNDEFINED_DATABASE, "database \"%s\" does not exist",
+                  database->alias);
+    }
+    if (!ok)
+        database_detach(database);
+    database_let_go(database);
+    return ok;
+}
+
+/* Readers go on with the read-only attach while this waits. */
+static void *claim(void *argument)
+{
+    struct database *database = argument;
+    struct message grant = MESSAGE_EMPTY;
+    struct error err = {0};
+
+    workspace_lock();
+    while (database->busy)
+        workspace_wait(FOR_EVER);
+    struct id source = database->source;
+    if (!database->attach.writable && ask("claim", about(database), &grant, &err)) {
+        database_seize(database);
+        if (!id_equal(&source, &database->source) || !database->may_write)
+            gateway_decline(&grant);
+        else if (install(database, &grant, true, &err))
+            database->kept_until = clock_steady() + LEASE_KEPT;
+        database_let_go(database);
+    }
+    database->claim_error = err;
+    database->claiming = false;
+    workspace_announce();
+    workspace_unlock();
+    message_clear(&grant);
+    return NULL;
+}
+
+void database_claim(struct database *database)
+{
+    if (!database->claiming)
+        database->claiming = thread_start(claim, database, &database->claim_error);
+}

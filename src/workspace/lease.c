@@ -1,0 +1,102 @@
+/* Giving leases up: to another duckling, or for good. */
+#include "base/clock.h"
+#include "store/volume.h"
+#include "workspace/state.h"
+
+/* A transaction that has written, and has been idle for this long, loses to a waiting writer. */
+#define IDLE_WRITER_GRACE (5 * SECOND)
+
+static struct database *find_leased(int64_t hold)
+{
+    struct database *database = workspace.databases;
+    while (database && !(database->attach.writable && database->attach.hold == hold))
+        database = database->hh.next;
+    return database;
+}
+
+static bool is_in_use(const struct database *database)
+{
+    for (const struct guest *guest = workspace.guests; guest; guest = guest->hh.next) {
+        if (guest_find_use(guest, database))
+            return true;
+    }
+    return false;
+}
+
+/* Dooms the writers that have been idle for too long. Returns when to look at the others again, or
+ * 0 if there are none. */
+static int64_t settle_writers(const struct database *database)
+{
+    int64_t now = clock_steady();
+    int64_t again = 0;
+    for (struct guest *guest = workspace.guests; guest; guest = guest->hh.next) {
+        const struct use *use = guest_find_use(guest, database);
+        if (!use || !use->written || (in_force(&guest->doom) && !guest->visiting))
+            continue;
+        int64_t due = guest->visiting ? FOR_EVER : guest->left_at + IDLE_WRITER_GRACE;
+        if (due > now) {
+            again = again ? MIN(again, due) : due;
+            continue;
+        }
+        struct error why;
+        error_set(&why, SQLSTATE_SERIALIZATION_FAILURE,
+                  "could not serialize access: the transaction was idle while another duckling "
+                  "waited to write database \"%s\"",
+                  database->alias);
+        guest_doom(guest, &why);
+    }
+    return again;
+}
+
+static bool yield(struct database *database, int64_t hold, int64_t deadline)
+{
+    while (clock_steady() < MIN(database->kept_until, deadline))
+        workspace_wait(MIN(database->kept_until, deadline));
+
+    database->yielding = true;
+    int64_t again;
+    while ((again = settle_writers(database)) && clock_steady() < deadline)
+        workspace_wait(MIN(again, deadline));
+    if (!again) {
+        database_seize(database);
+        if (database->attach.hold == hold)
+            database_detach(database);
+        database_let_go(database);
+    }
+    database->yielding = false;
+    workspace_announce();
+    return !again;
+}
+
+bool workspace_recall(int64_t hold, int64_t patience, struct error *err)
+{
+    workspace_lock();
+    struct database *database = find_leased(hold);
+    bool ok = database && !database->claiming;
+    if (!ok)
+        error_set(err, SQLSTATE_OBJECT_IN_USE, "the lease is not attached");
+    else if ((patience == 0 && is_in_use(database)) ||
+             !yield(database, hold, clock_steady() + patience))
+        ok = error_set(err, SQLSTATE_LOCK_NOT_AVAILABLE, "the database is being written");
+    workspace_unlock();
+    return ok;
+}
+
+void workspace_stop(void)
+{
+    workspace_lock();
+    while (workspace.guests)
+        workspace_wait(FOR_EVER);
+    for (struct database *each = workspace.databases; each; each = each->hh.next) {
+        database_seize(each);
+        if (each->attach.writable) {
+            if (volume_wal_frames(each->attach.volume) > 0)
+                database_checkpoint(each);
+            if (volume_wants_tidying(each->attach.volume))
+                database_tidy(each);
+            database_detach(each);
+        }
+        database_let_go(each);
+    }
+    workspace_unlock();
+}

@@ -1,0 +1,169 @@
+/* workspace/state.h - what the files of this folder share.
+ *
+ * One mutex guards it all, and one condition announces every change that someone may wait for.
+ * Work that blocks (DuckDB, the gateway) is done unlocked, under a flag such as `busy`.
+ * Functions here are called with the lock held, and "unlocks" marks those that drop it a while. */
+#ifndef BROOD_WORKSPACE_STATE_H
+#define BROOD_WORKSPACE_STATE_H
+
+#include <pthread.h>
+#include <uthash.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "store/snapshot.h"
+#include "workspace/workspace.h"
+
+#define SYSTEM_DATABASE "md_information_schema"
+
+/* One snapshot of a database, as DuckDB has it attached. */
+struct attach {
+    int64_t hold; /* the gateway's number for it */
+    struct snapshot snapshot;
+    bool writable;
+    struct volume *volume;
+    struct mount *mount;
+};
+
+/* A name in the workspace. It is never freed, though what it stands for may change. */
+struct database {
+    char *key; /* the alias in lowercase */
+    char *alias;
+    struct id source; /* none once the account has lost it */
+    bool may_write;
+    bool is_owner;
+    bool listed;
+
+    struct attach attach; /* its volume is NULL unless attached */
+    int64_t fresh_at;     /* when a read-only attach was last known to be the newest */
+    bool was_attached;
+    size_t volumes; /* that are open, also older ones that transactions still read */
+
+    bool busy;                /* someone is changing the attach */
+    bool claiming;            /* a thread is waiting for the lease */
+    bool yielding;            /* the lease is being given up, so no new writer may start */
+    int64_t kept_until;       /* a new lease is not given up before its statement has used it */
+    struct error claim_error; /* of the last claim; its SQLSTATE is empty if there was none */
+    UT_hash_handle hh;
+};
+
+/* A database that a guest's statement or transaction names, or has on its search path. */
+struct use {
+    struct database *database;
+    bool now;      /* by the present visit */
+    bool earlier;  /* by an earlier visit of the open transaction */
+    bool written;  /* perhaps */
+    bool outdated; /* the transaction may have read an attach whose lease has since gone */
+};
+
+struct guest {
+    int32_t process_id;
+    int fd;
+    struct connection *connection;
+
+    struct visit visit;
+    bool visiting;
+    bool running; /* in DuckDB, or about to be; a visit that is waiting for something is not */
+    unsigned holds;
+    int mends_left;
+    uint64_t detaches_seen;
+    int64_t deadline; /* of the visit; 0 for none */
+    int64_t left_at;
+
+    struct use *uses;
+    size_t use_count;
+
+    /* Each is in force while its SQLSTATE is not empty. */
+    struct error stop;         /* why the present visit must end */
+    struct error doom;         /* why every visit fails until nothing is held */
+    struct error attach_error; /* why a database that the visit names is missing */
+    _Atomic bool troubled;     /* `stop` or `doom` is in force */
+    bool ended;
+    UT_hash_handle hh;
+};
+
+struct workspace {
+    struct channel *gateway;
+    const struct tenant *tenant;
+    struct buffer blank_map; /* for a database that was never written */
+
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    struct database *databases;
+    struct guest *guests;
+    bool sources_known;
+    bool listing;
+    bool paused;       /* no visit may start to run */
+    uint64_t detaches; /* so far */
+
+    pthread_cond_t alarm; /* wakes workspace_watch() */
+    int64_t alarm_at;
+};
+
+extern struct workspace workspace;
+
+void workspace_lock(void);
+void workspace_unlock(void);
+void workspace_announce(void);
+
+/* Unlocks until something changes. Returns false once `deadline` has passed. */
+bool workspace_wait(int64_t deadline);
+
+#define FOR_EVER INT64_MAX
+
+static inline bool in_force(const struct error *err)
+{
+    return err->sqlstate[0] != '\0';
+}
+
+/* sources.c */
+
+/* The database that the account has under this name, or NULL. */
+struct database *sources_find(const char *name, size_t length);
+
+/* Lists the sources again if they may have changed. Unlocks. */
+MUST_USE bool sources_update(struct error *err);
+
+/* database.c; all of these unlock. */
+
+enum appetite {
+    WANT_TO_READ,
+    WANT_LEASE_IF_FREE,
+    WANT_LEASE_IF_IDLE,
+};
+
+/* Attaches the database, or moves a read-only attach on if it is staler than that. After a
+ * failure it is not attached. */
+MUST_USE bool database_ensure(struct database *database, int64_t max_staleness,
+                              enum appetite appetite, struct error *err);
+
+/* Starts to wait for the lease, on another thread, unless `claiming` is set already. */
+void database_claim(struct database *database);
+
+/* Waits until the database is not busy, and makes it so. */
+void database_seize(struct database *database);
+void database_let_go(struct database *database);
+
+/* These need it seized. The last two also need that no transaction is open. */
+void database_detach(struct database *database);
+void database_checkpoint(struct database *database);
+void database_tidy(struct database *database);
+
+/* uses.c */
+
+struct use *guest_find_use(const struct guest *guest, const struct database *database);
+
+/* Marks what the visit's SQL and `search_path` name. Returns whether it lists every database. */
+bool guest_note_uses(struct guest *guest, const char *search_path);
+
+/* watch.c */
+
+/* Makes the present visit, if there is one, end with this error. */
+void guest_stop(struct guest *guest, const struct error *why);
+
+/* The same, and fails later visits too until the session has dropped all that it holds. */
+void guest_doom(struct guest *guest, const struct error *why);
+
+void watch_set_alarm(int64_t at);
+
+#endif

@@ -1,0 +1,280 @@
+/* A guest's visits: getting the databases ready, mending what was missed, and leaving. */
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "engine/engine.h"
+#include "sql/quote.h"
+#include "store/volume.h"
+#include "workspace/state.h"
+
+#define MOST_MENDS 32
+
+static bool is_untroubled(const struct guest *guest, struct error *err)
+{
+    if (guest->troubled)
+        *err = in_force(&guest->doom) ? guest->doom : guest->stop;
+    return !guest->troubled;
+}
+
+/* An owner takes a lease that nobody has, because a transaction that has read cannot change to a
+ * writable attach later. */
+static enum appetite appetite_for(const struct guest *guest, const struct database *database)
+{
+    if (!database->is_owner)
+        return WANT_TO_READ;
+    return guest->visit.may_write_later ? WANT_LEASE_IF_IDLE : WANT_LEASE_IF_FREE;
+}
+
+/* A failure counts only if the statement then misses the database: a word may be something else. */
+static void ensure(struct guest *guest, struct database *database, enum appetite appetite)
+{
+    struct error err;
+    if (!database_ensure(database, guest->visit.max_staleness, appetite, &err))
+        guest->attach_error = err;
+}
+
+static void get_ready(struct guest *guest, bool lists_all)
+{
+    for (struct database *each = workspace.databases; each; each = each->hh.next) {
+        const struct use *use = guest_find_use(guest, each);
+        if (!id_is_set(&each->source) || (use && use->earlier && each->attach.volume))
+            continue;
+        if (use && use->now)
+            ensure(guest, each, use->earlier ? WANT_TO_READ : appetite_for(guest, each));
+        else if (lists_all || each->attach.volume)
+            ensure(guest, each, WANT_TO_READ);
+    }
+}
+
+static bool must_wait(const struct guest *guest)
+{
+    for (const struct use *use = guest->uses; use < guest->uses + guest->use_count; use++) {
+        if (guest->visit.writes && use->now && !use->written && use->database->yielding)
+            return true;
+    }
+    return workspace.paused;
+}
+
+static bool fail_outdated(const struct database *database, struct error *err)
+{
+    error_set(err, SQLSTATE_SERIALIZATION_FAILURE,
+              "could not serialize access: database \"%s\" had another writer during this "
+              "transaction",
+              database->alias);
+    return error_hint(err, "Retry the transaction.");
+}
+
+static bool note_writes(struct guest *guest, struct error *err)
+{
+    for (struct use *use = guest->uses; use < guest->uses + guest->use_count; use++) {
+        if (use->outdated && (use->now || use->written))
+            return fail_outdated(use->database, err);
+        if (use->now && use->database->attach.writable) {
+            use->written = true;
+            use->database->kept_until = 0;
+        }
+    }
+    return true;
+}
+
+static bool start_running(struct guest *guest, bool has_sql, bool lists_all, struct error *err)
+{
+    for (;;) {
+        if (has_sql)
+            get_ready(guest, lists_all);
+        if (!must_wait(guest) || guest->troubled)
+            break;
+        while (must_wait(guest) && !guest->troubled)
+            workspace_wait(FOR_EVER);
+    }
+    guest->running = is_untroubled(guest, err) && (!guest->visit.writes || note_writes(guest, err));
+    return guest->running;
+}
+
+bool guest_enter(struct guest *guest, const struct visit *visit, struct error *err)
+{
+    bool has_sql = visit->sql.next != visit->sql.end;
+    char *search_path = has_sql ? connection_search_path(guest->connection) : NULL;
+
+    workspace_lock();
+    guest->visit = *visit;
+    guest->visiting = true;
+    guest->mends_left = MOST_MENDS;
+    guest->detaches_seen = workspace.detaches;
+    guest->attach_error.sqlstate[0] = '\0';
+    guest->deadline = visit->timeout ? clock_steady() + visit->timeout : 0;
+    if (guest->deadline)
+        watch_set_alarm(guest->deadline);
+
+    bool ok = is_untroubled(guest, err) && (!has_sql || sources_update(err));
+    bool lists_all = ok && has_sql && guest_note_uses(guest, search_path ? search_path : "");
+    ok = ok && start_running(guest, has_sql, lists_all, err);
+    workspace_unlock();
+    free(search_path);
+    return ok;
+}
+
+bool guest_check(struct guest *guest, struct error *err)
+{
+    if (!guest->troubled)
+        return true;
+    workspace_lock();
+    bool ok = is_untroubled(guest, err);
+    workspace_unlock();
+    return ok;
+}
+
+static bool is_about_a_missing_name(const struct error *err)
+{
+    return error_is(err, SQLSTATE_UNDEFINED_DATABASE) || error_is(err, SQLSTATE_UNDEFINED_SCHEMA) ||
+           error_is(err, SQLSTATE_UNDEFINED_TABLE) || error_is(err, SQLSTATE_UNDEFINED_FUNCTION) ||
+           error_is(err, SQLSTATE_UNDEFINED_OBJECT);
+}
+
+static bool mend_missing_name(struct guest *guest, struct error *err)
+{
+    bool mended = guest->detaches_seen != workspace.detaches;
+    guest->detaches_seen = workspace.detaches;
+    for (struct database *each = workspace.databases; each; each = each->hh.next) {
+        const struct use *use = guest_find_use(guest, each);
+        if (id_is_set(&each->source) && !each->attach.volume &&
+            ((use && use->now) || strcasestr(err->message, each->alias))) {
+            ensure(guest, each, WANT_TO_READ);
+            mended |= each->attach.volume != NULL;
+        }
+    }
+    if (!mended && in_force(&guest->attach_error))
+        *err = guest->attach_error;
+    return mended;
+}
+
+/* The database that DuckDB has refused to write, if the guest may write it after all. */
+static struct database *find_refused(const struct error *err)
+{
+    struct buffer phrase = {0};
+    struct database *database = workspace.databases;
+    for (; database; database = database->hh.next) {
+        phrase.length = 0;
+        buffer_add_text(&phrase, "on database ");
+        sql_add_name(&phrase, database->alias);
+        if (database->may_write && strstr(err->message, buffer_text(&phrase)))
+            break;
+    }
+    buffer_free(&phrase);
+    return database;
+}
+
+static bool has_written(const struct guest *guest)
+{
+    for (size_t i = 0; i < guest->use_count; i++) {
+        if (guest->uses[i].written && guest->uses[i].earlier)
+            return true;
+    }
+    return false;
+}
+
+/* While it waits the guest must not hold up another lease, or two ducklings could deadlock. */
+static bool await_lease(struct guest *guest, struct database *database, struct error *err)
+{
+    for (size_t i = 0; i < guest->use_count; i++)
+        guest->uses[i].written = false;
+    workspace_announce();
+
+    database_claim(database);
+    while (database->claiming && !guest->troubled)
+        workspace_wait(FOR_EVER);
+    if (!is_untroubled(guest, err))
+        return false;
+    if (in_force(&database->claim_error))
+        *err = database->claim_error;
+    return !in_force(&database->claim_error);
+}
+
+static bool mend_refused_write(struct guest *guest, bool can_start_over, struct error *err)
+{
+    struct database *database = find_refused(err);
+    if (!database)
+        return false;
+    if (has_written(guest))
+        return fail_outdated(database, err);
+    if (!await_lease(guest, database, err))
+        return false;
+    if (!can_start_over)
+        return fail_outdated(database, err);
+    for (struct use *use = guest->uses; use < guest->uses + guest->use_count; use++)
+        use->earlier = use->outdated = false;
+    return true;
+}
+
+bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error *err),
+                void *session, struct error *err)
+{
+    bool refused = error_is(err, SQLSTATE_READ_ONLY);
+    workspace_lock();
+    guest->running = false;
+    bool mended = guest->mends_left-- > 0;
+    if (guest->troubled && (error_is(err, SQLSTATE_QUERY_CANCELED) || in_force(&guest->doom)))
+        mended = is_untroubled(guest, err);
+    else if (refused && strstr(err->message, strerror(EROFS)))
+        mended = error_set(err, SQLSTATE_SERIALIZATION_FAILURE,
+                           "could not serialize access: the database has another writer now");
+    else if (refused)
+        mended = mended && mend_refused_write(
+                               guest, restart || !(guest->holds & GUEST_HOLDS_TRANSACTION), err);
+    else
+        mended = mended && is_about_a_missing_name(err) && mend_missing_name(guest, err);
+
+    mended = mended && start_running(guest, true, false, err);
+    guest->running = true;
+    workspace_unlock();
+    return mended && (!refused || !restart || restart(session, err));
+}
+
+static bool everyone_is_idle(void)
+{
+    for (const struct guest *guest = workspace.guests; guest; guest = guest->hh.next) {
+        if (guest->running || (guest->holds & GUEST_HOLDS_TRANSACTION))
+            return false;
+    }
+    return true;
+}
+
+/* Right after a checkpoint is the one time that DuckDB's free list can be believed. */
+static void tidy_if_quiet(struct database *database)
+{
+    if (database->busy || workspace.paused || !database->attach.writable ||
+        !volume_wants_tidying(database->attach.volume) || !everyone_is_idle())
+        return;
+    workspace.paused = true;
+    database_seize(database);
+    database_tidy(database);
+    workspace.paused = false;
+    database_let_go(database);
+}
+
+void guest_leave(struct guest *guest, unsigned holds)
+{
+    workspace_lock();
+    guest->visiting = guest->running = false;
+    guest->holds = holds;
+    guest->deadline = 0;
+    guest->left_at = clock_steady();
+    guest->stop.sqlstate[0] = '\0';
+    if (holds == 0 && !guest->ended)
+        guest->doom.sqlstate[0] = '\0';
+    guest->troubled = in_force(&guest->doom);
+
+    bool goes_on = holds & GUEST_HOLDS_TRANSACTION;
+    for (size_t i = 0; i < guest->use_count; i++) {
+        struct use *use = &guest->uses[i];
+        *use = (struct use){use->database, false, goes_on, goes_on && use->written,
+                            goes_on && use->outdated};
+        if (!goes_on)
+            tidy_if_quiet(use->database);
+    }
+    if (!goes_on)
+        guest->use_count = 0;
+    workspace_announce();
+    workspace_unlock();
+}

@@ -1,0 +1,47 @@
+/* workspace/workspace.h - the databases of this duckling, as its main program drives them. There
+ * is one workspace in a process. Sessions use workspace/guest.h. Safe from any thread. */
+#ifndef BROOD_WORKSPACE_WORKSPACE_H
+#define BROOD_WORKSPACE_WORKSPACE_H
+
+#include "workspace/guest.h"
+
+struct channel;
+
+/* In the zygote: defines Brood's SQL functions, and builds and attaches the read-only system
+ * database, in which `more_sql` runs last. */
+MUST_USE bool workspace_prepare(const char *more_sql, struct error *err);
+
+/* In a duckling, before anything below. Both are borrowed for good. */
+void workspace_start(struct channel *gateway, const struct tenant *tenant);
+
+/* Enforces timeouts and cancellations, for ever. */
+_Noreturn void workspace_watch(void);
+
+/* Waits for every guest to depart, then checkpoints and detaches what is writable. */
+void workspace_stop(void);
+
+/* The account has a new database or attachment. Does not block. */
+void workspace_note_new_sources(void);
+
+/* Asks the gateway what the duckling may see, and detaches the rest. On return no statement that
+ * may use something detached can start, go on or commit. */
+MUST_USE bool workspace_list_sources(struct error *err);
+
+/* Gives up the lease of that hold once no transaction needs it. Fails with 55P03 after `patience`,
+ * and with 55006 if the hold is not attached (yet). */
+MUST_USE bool workspace_recall(int64_t hold, int64_t patience, struct error *err);
+
+/* Registers a session on the socket `fd`, which it takes. Does not block. */
+MUST_USE struct guest *guest_arrive(int32_t process_id, int fd);
+
+/* On the session's thread: opens its connection to `database`, or to the default one for "". */
+MUST_USE bool guest_connect(struct guest *guest, const char *database, struct error *err);
+
+/* Rolls back what is open, closes the socket and frees the guest. */
+void guest_depart(struct guest *guest);
+
+/* These ignore a session that is not here, and do not block. */
+void workspace_cancel(int32_t process_id);
+void workspace_end_session(int32_t process_id);
+
+#endif
