@@ -1,0 +1,1 @@
+brood_folder(flock USES base config ipc)

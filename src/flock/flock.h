@@ -1,0 +1,67 @@
+/* flock/flock.h - which ducklings run, and which session sits on which. A scope has one flock: a
+ * single duckling if it writes, and up to `size` replicas if it only reads. Ducklings start when a
+ * session needs them and stop when idle. Safe from any thread; blocks. */
+#ifndef BROOD_FLOCK_FLOCK_H
+#define BROOD_FLOCK_FLOCK_H
+
+#include "flock/duckling.h"
+
+struct config;
+struct flocks;
+struct seat; /* one session's place on a duckling */
+
+/* `config` and `handler` are borrowed. */
+MUST_USE struct flocks *flocks_open(const struct config *config,
+                                    const struct duckling_handler *handler, void *context,
+                                    struct error *err);
+
+/* Stops every duckling, and returns when all have died. No seat may be left. Accepts NULL. */
+void flocks_stop(struct flocks *flocks);
+
+/* Accepts NULL. */
+void flocks_close(struct flocks *flocks);
+
+/* Stops the ducklings that have been idle for their cooldown, and ends the sessions whose token
+ * has expired. Call it about once a second. */
+void flocks_sweep(struct flocks *flocks);
+
+/* Sends a notice to each duckling of the account. */
+void flocks_notify(struct flocks *flocks, const struct id *account_id, const char *verb);
+
+/* Makes the scope's ducklings stop as soon as they are idle or, with `now`, at once. */
+void flocks_shut_down(struct flocks *flocks, const struct scope *scope, bool now);
+
+/* Ends the sessions of a token or account, whose id this is. They have stopped on return. */
+void flocks_evict(struct flocks *flocks, const struct id *id, const struct error *why);
+
+struct seat_request {
+    struct scope scope;
+    const char *account; /* its name */
+    struct id token_id;
+    int64_t expires_at; /* wall time; 0 for never */
+    size_t flock_size;
+    const char *hint; /* equal hints get the same replica; may be NULL */
+    int64_t hint_ttl; /* how long that outlasts the hint's last session */
+};
+
+/* Picks a duckling, starting it if need be. The session has not begun yet. */
+MUST_USE struct seat *seat_take(struct flocks *flocks, const struct seat_request *request,
+                                struct error *err);
+
+/* Begins the session, with `options` (borrowed) as session_serve() takes them, plus `database`.
+ * Returns the gateway's end of the session's socket, or -1. */
+MUST_USE int seat_connect(struct seat *seat, const json_t *options, struct error *err);
+
+/* Positive, and unique among the seats that exist. */
+int32_t seat_number(const struct seat *seat);
+
+/* Cancels what the session with that number is running, if it still exists. */
+void flocks_cancel(struct flocks *flocks, int32_t number);
+
+/* Why the session's socket closed, if the duckling did not say. Does not block. */
+void seat_explain_end(struct seat *seat, struct error *err);
+
+/* Cancels what the session is running, and frees the seat. Accepts NULL. */
+void seat_leave(struct seat *seat);
+
+#endif

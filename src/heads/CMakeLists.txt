@@ -1,0 +1,1 @@
+brood_folder(heads USES base catalog config flock store)

@@ -1,0 +1,69 @@
+/* heads/head.h - each database's newest snapshot, and the lease on moving it.
+ *
+ * The catalog has the head as of its last change of map or WAL. Commits since then have only made
+ * a WAL longer: that is known here, and after a crash it is read back from the WAL itself.
+ *
+ * Safe from any thread. Every call may block, and none is made inside a catalog transaction. */
+#ifndef BROOD_HEADS_HEAD_H
+#define BROOD_HEADS_HEAD_H
+
+#include "heads/record.h"
+
+struct config;
+struct duckling;
+struct head;
+struct heads;
+struct objects;
+
+/* Both are borrowed. */
+MUST_USE struct heads *heads_new(const struct config *config, struct objects *objects);
+
+/* Accepts NULL. */
+void heads_free(struct heads *heads);
+
+/* Reads the head as it was `*age` ago, which is less than `max_staleness`; with 0 it holds every
+ * acknowledged commit. Callers get the same snapshot for as long as it is fresh enough, and never
+ * an older one than an earlier call got. `age` may be NULL. */
+MUST_USE bool head_read(struct heads *heads, struct catalog *catalog, const struct id *database_id,
+                        int64_t max_staleness, struct snapshot *snapshot, int64_t *age,
+                        struct error *err);
+
+/* The right to move one head. Once it has ended, its fencing number is refused with 40001.
+ * Zeroed, it is no lease. */
+struct lease {
+    struct head *head;
+    uint64_t fence;
+};
+
+enum lease_patience {
+    LEASE_IF_FREE,
+    LEASE_IF_IDLE, /* also if its holder is not writing at this moment */
+    LEASE_WAIT,    /* in order of arrival, for up to the lease timeout */
+};
+
+struct lease_request {
+    struct id database_id;
+    enum lease_patience patience;
+    struct duckling *holder; /* NULL: the gateway itself, which ends the lease soon */
+    int64_t hold;            /* what the holder knows the lease by */
+};
+
+/* Fails with 55P03 if the lease is not to be had. `*snapshot` is the head. */
+MUST_USE bool lease_take(struct heads *heads, struct catalog *catalog,
+                         const struct lease_request *request, struct lease *lease,
+                         struct snapshot *snapshot, struct error *err);
+
+/* Moves the head in one catalog transaction. First `prepare` runs in it, and changes `record` from
+ * the present head to the new one, along with whatever else must change at the same time. */
+MUST_USE bool lease_publish(struct lease lease, struct catalog *catalog,
+                            bool (*prepare)(void *context, struct catalog *catalog,
+                                            struct record *record, struct error *err),
+                            void *context, struct error *err);
+
+/* Notes that one of the head's growing WALs is longer. */
+MUST_USE bool lease_advance(struct lease lease, const struct wal_prefix *wal, struct error *err);
+
+/* The holder must have stopped writing, or died. Does nothing if the lease has ended already. */
+void lease_end(struct lease lease, struct catalog *catalog);
+
+#endif

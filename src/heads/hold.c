@@ -1,0 +1,315 @@
+#include "heads/hold.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <uthash.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "flock/duckling.h"
+#include "store/map.h"
+
+/* An object that a hold may use. */
+struct grant {
+    struct id id;
+    enum object_kind kind;
+    bool created;    /* by this hold, so that it may still grow */
+    uint64_t length; /* of a WAL that it did not create: as much as the snapshot has */
+    UT_hash_handle hh;
+};
+
+struct hold {
+    struct holds *holds;
+    struct duckling *duckling;
+    struct id source_id;
+    struct id database_id;
+    atomic_bool revoked;
+
+    /* Written under `holds->mutex`. */
+    int64_t number;
+    bool handed_over;
+    struct lease lease;
+    struct snapshot snapshot;
+    struct grant *grants;
+    UT_hash_handle hh;
+};
+
+struct holds {
+    struct heads *heads;
+    struct objects *objects;
+    pthread_mutex_t mutex;
+    struct hold *table;
+    int64_t last_number;
+};
+
+struct holds *holds_new(struct heads *heads, struct objects *objects)
+{
+    struct holds *holds = memory_new(1, sizeof *holds);
+    holds->heads = heads;
+    holds->objects = objects;
+    pthread_mutex_init(&holds->mutex, NULL);
+    return holds;
+}
+
+void holds_free(struct holds *holds)
+{
+    free(holds);
+}
+
+struct hold *hold_begin(struct holds *holds, struct duckling *duckling, const struct id *source_id,
+                        const struct id *database_id)
+{
+    struct hold *hold = memory_new(1, sizeof *hold);
+    hold->holds = holds;
+    hold->duckling = duckling_retain(duckling);
+    hold->source_id = *source_id;
+    hold->database_id = *database_id;
+
+    pthread_mutex_lock(&holds->mutex);
+    hold->number = ++holds->last_number;
+    HASH_ADD(hh, holds->table, number, sizeof hold->number, hold);
+    pthread_mutex_unlock(&holds->mutex);
+    return hold;
+}
+
+bool hold_take_lease(struct hold *hold, struct catalog *catalog, enum lease_patience patience,
+                     struct snapshot *snapshot, struct error *err)
+{
+    struct lease_request request = {hold->database_id, patience, hold->duckling, hold->number};
+    struct lease lease;
+    if (!lease_take(hold->holds->heads, catalog, &request, &lease, snapshot, err))
+        return false;
+    pthread_mutex_lock(&hold->holds->mutex);
+    hold->lease = lease;
+    pthread_mutex_unlock(&hold->holds->mutex);
+    return true;
+}
+
+static struct grant *find_grant(const struct hold *hold, const struct id *id)
+{
+    struct grant *grant;
+    HASH_FIND(hh, hold->grants, id, sizeof *id, grant);
+    return grant;
+}
+
+static void add_grant(struct hold *hold, struct grant model)
+{
+    if (!id_is_set(&model.id) || find_grant(hold, &model.id))
+        return;
+    struct grant *grant = memory_new(1, sizeof *grant);
+    *grant = model;
+    HASH_ADD(hh, hold->grants, id, sizeof grant->id, grant);
+}
+
+int64_t hold_hand_over(struct hold *hold, struct catalog *catalog, const struct snapshot *snapshot,
+                       struct buffer *encoded, struct error *err)
+{
+    struct map *map = NULL;
+    if (id_is_set(&snapshot->map) &&
+        !(map = record_load_map(catalog, &snapshot->map, encoded, err)))
+        return 0;
+
+    struct holds *holds = hold->holds;
+    pthread_mutex_lock(&holds->mutex);
+    hold->snapshot = *snapshot;
+    for (size_t i = 0; map && i < map_segment_count(map); i++)
+        add_grant(hold, (struct grant){.id = *map_segment(map, i), .kind = OBJECT_SEGMENT});
+    for (const struct wal_prefix *wal = snapshot->wals; wal < snapshot->wals + WAL_NAMES; wal++)
+        add_grant(hold,
+                  (struct grant){.id = wal->object, .kind = OBJECT_WAL, .length = wal->length});
+    hold->handed_over = !duckling_is_dead(hold->duckling);
+    int64_t number = hold->handed_over ? hold->number : 0;
+    pthread_mutex_unlock(&holds->mutex);
+
+    map_free(map);
+    if (number == 0)
+        error_set(err, SQLSTATE_CRASH_SHUTDOWN, "the duckling has stopped");
+    return number;
+}
+
+struct hold *hold_find(struct holds *holds, struct duckling *duckling, int64_t number,
+                       struct error *err)
+{
+    pthread_mutex_lock(&holds->mutex);
+    struct hold *hold;
+    HASH_FIND(hh, holds->table, &number, sizeof number, hold);
+    if (hold && (hold->duckling != duckling || !hold->handed_over))
+        hold = NULL;
+    pthread_mutex_unlock(&holds->mutex);
+    if (!hold)
+        error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "the duckling has no such database open");
+    return hold;
+}
+
+static bool is_writable(const struct hold *hold, struct error *err)
+{
+    return hold->lease.head ||
+           error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "the database is not open for writing");
+}
+
+static bool refuse_object(const struct id *id, struct error *err)
+{
+    return error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "object \"%s\" is not part of the database",
+                     id->text);
+}
+
+int hold_create(struct hold *hold, enum object_kind kind, struct id *id, struct error *err)
+{
+    if (!is_writable(hold, err))
+        return -1;
+    *id = id_new();
+    pthread_mutex_lock(&hold->holds->mutex);
+    add_grant(hold, (struct grant){.id = *id, .kind = kind, .created = true});
+    pthread_mutex_unlock(&hold->holds->mutex);
+    return objects_create(hold->holds->objects, kind, id, err);
+}
+
+int hold_read(struct hold *hold, const struct id *id, struct error *err)
+{
+    const struct grant *grant = find_grant(hold, id);
+    if (!grant)
+        refuse_object(id, err);
+    else if (hold->revoked)
+        error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "access to the database was revoked");
+    else
+        return objects_read(hold->holds->objects, grant->kind, id, err);
+    return -1;
+}
+
+struct publication {
+    const struct hold *hold;
+    const struct buffer *encoded;
+    const struct map *map;
+    const struct wal_prefix *wals;
+};
+
+static bool check_segments(const struct hold *hold, const struct map *map, struct error *err)
+{
+    for (size_t i = 0; i < map_segment_count(map); i++) {
+        const struct grant *grant = find_grant(hold, map_segment(map, i));
+        if (!grant || grant->kind != OBJECT_SEGMENT)
+            return refuse_object(map_segment(map, i), err);
+    }
+    return true;
+}
+
+static bool prepare_publication(void *context, struct catalog *catalog, struct record *record,
+                                struct error *err)
+{
+    const struct publication *publication = context;
+    record->growing_wals = 0;
+    for (size_t i = 0; i < WAL_NAMES; i++) {
+        const struct wal_prefix *wal = &publication->wals[i];
+        record->snapshot.wals[i] = *wal;
+        if (!id_is_set(&wal->object))
+            continue;
+        /* Past its granted length, a WAL that a clone shares has the commits of the original. */
+        const struct grant *grant = find_grant(publication->hold, &wal->object);
+        if (!grant || grant->kind != OBJECT_WAL || (!grant->created && wal->length > grant->length))
+            return refuse_object(&wal->object, err);
+        record->growing_wals |= (unsigned)grant->created << i;
+    }
+    if (publication->map)
+        record->snapshot.map = record_map(catalog, publication->map, publication->encoded);
+    return true;
+}
+
+bool hold_publish(struct hold *hold, struct catalog *catalog, const struct buffer *encoded,
+                  const struct wal_prefix wals[WAL_NAMES], struct error *err)
+{
+    struct map *map = encoded ? map_decode(encoded->data, encoded->length, err) : NULL;
+    struct publication publication = {hold, encoded, map, wals};
+    bool ok = (!encoded || (map && check_segments(hold, map, err))) && is_writable(hold, err) &&
+              lease_publish(hold->lease, catalog, prepare_publication, &publication, err);
+    map_free(map);
+    return ok;
+}
+
+bool hold_advance(struct hold *hold, const struct wal_prefix *wal, struct error *err)
+{
+    return is_writable(hold, err) && lease_advance(hold->lease, wal, err);
+}
+
+void hold_close(struct hold *hold, struct catalog *catalog)
+{
+    lease_end(hold->lease, catalog);
+    pthread_mutex_lock(&hold->holds->mutex);
+    HASH_DEL(hold->holds->table, hold);
+    pthread_mutex_unlock(&hold->holds->mutex);
+
+    struct grant *grant = hold->grants;
+    HASH_CLEAR(hh, hold->grants);
+    while (grant) {
+        struct grant *next = grant->hh.next;
+        free(grant);
+        grant = next;
+    }
+    duckling_release(hold->duckling);
+    free(hold);
+}
+
+void holds_close_all(struct holds *holds, struct duckling *duckling, struct catalog *catalog)
+{
+    struct buffer found = {0};
+    pthread_mutex_lock(&holds->mutex);
+    for (struct hold *hold = holds->table; hold; hold = hold->hh.next) {
+        if (hold->duckling == duckling && hold->handed_over)
+            buffer_add(&found, &hold, sizeof(struct hold *));
+    }
+    pthread_mutex_unlock(&holds->mutex);
+
+    for (size_t i = 0; i < found.length / sizeof(struct hold *); i++)
+        hold_close(((struct hold **)found.data)[i], catalog);
+    buffer_free(&found);
+}
+
+/* A hold as it was when a revocation began. It may be closed at any moment. */
+struct suspect {
+    int64_t number;
+    struct duckling *duckling;
+    struct id source_id;
+    bool writable;
+};
+
+/* Whatever the duckling has answered, it now gets no more than `rights`. */
+static void enforce(struct holds *holds, struct catalog *catalog, int64_t number,
+                    enum rights rights)
+{
+    struct lease lease = {0};
+    pthread_mutex_lock(&holds->mutex);
+    struct hold *hold;
+    HASH_FIND(hh, holds->table, &number, sizeof number, hold);
+    if (hold) {
+        hold->revoked = rights == RIGHTS_NONE;
+        lease = hold->lease;
+    }
+    pthread_mutex_unlock(&holds->mutex);
+    lease_end(lease, catalog);
+}
+
+void holds_revoke(struct holds *holds, struct catalog *catalog, const struct id *database_id,
+                  enum rights (*rights_of)(struct catalog *, const struct duckling *,
+                                           const struct id *))
+{
+    struct buffer found = {0};
+    pthread_mutex_lock(&holds->mutex);
+    for (struct hold *hold = holds->table; hold; hold = hold->hh.next) {
+        if (!id_equal(&hold->database_id, database_id))
+            continue;
+        struct suspect suspect = {hold->number, duckling_retain(hold->duckling), hold->source_id,
+                                  hold->lease.head || !hold->handed_over};
+        buffer_add(&found, &suspect, sizeof suspect);
+    }
+    pthread_mutex_unlock(&holds->mutex);
+
+    for (size_t i = 0; i < found.length / sizeof(struct suspect); i++) {
+        const struct suspect *suspect = (struct suspect *)found.data + i;
+        enum rights rights = rights_of(catalog, suspect->duckling, &suspect->source_id);
+        if (rights < (suspect->writable ? RIGHTS_WRITE : RIGHTS_READ)) {
+            duckling_order(suspect->duckling, "revoke", MESSAGE_EMPTY);
+            enforce(holds, catalog, suspect->number, rights);
+        }
+        duckling_release(suspect->duckling);
+    }
+    buffer_free(&found);
+}

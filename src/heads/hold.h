@@ -1,0 +1,68 @@
+/* heads/hold.h - what each duckling has open. A hold is one attach of one snapshot: it keeps the
+ * snapshot's objects from the collector, and lists the only objects that the duckling may read or
+ * publish. A writable hold has the database's lease.
+ *
+ * A hold is opened on any thread. From hold_hand_over() on, it belongs to the thread that reads
+ * its duckling's requests. */
+#ifndef BROOD_HEADS_HOLD_H
+#define BROOD_HEADS_HOLD_H
+
+#include "heads/head.h"
+#include "store/objects.h"
+
+struct hold;
+struct holds;
+
+/* Both are borrowed. */
+MUST_USE struct holds *holds_new(struct heads *heads, struct objects *objects);
+
+/* Every hold must be closed. Accepts NULL. */
+void holds_free(struct holds *holds);
+
+/* From now on holds_revoke() finds it, so authorize the duckling after this call. */
+MUST_USE struct hold *hold_begin(struct holds *holds, struct duckling *duckling,
+                                 const struct id *source_id, const struct id *database_id);
+
+/* As lease_take(). */
+MUST_USE bool hold_take_lease(struct hold *hold, struct catalog *catalog,
+                              enum lease_patience patience, struct snapshot *snapshot,
+                              struct error *err);
+
+/* Ends the opening, and appends the snapshot's encoded map, if it has one. Returns the number by
+ * which the duckling names the hold, or 0 after a failure, when the caller still has to close it.
+ */
+MUST_USE int64_t hold_hand_over(struct hold *hold, struct catalog *catalog,
+                                const struct snapshot *snapshot, struct buffer *map,
+                                struct error *err);
+
+/* Fails with 08P01 unless that duckling has that hold. */
+MUST_USE struct hold *hold_find(struct holds *holds, struct duckling *duckling, int64_t number,
+                                struct error *err);
+
+/* The four requests of struct volume_host. The duckling may have made up every argument. */
+MUST_USE int hold_create(struct hold *hold, enum object_kind kind, struct id *id,
+                         struct error *err);
+MUST_USE int hold_read(struct hold *hold, const struct id *id, struct error *err);
+MUST_USE bool hold_publish(struct hold *hold, struct catalog *catalog, const struct buffer *map,
+                           const struct wal_prefix wals[WAL_NAMES], struct error *err);
+MUST_USE bool hold_advance(struct hold *hold, const struct wal_prefix *wal, struct error *err);
+
+/* Ends its lease, if it has one. */
+void hold_close(struct hold *hold, struct catalog *catalog);
+
+/* For a duckling that has died. */
+void holds_close_all(struct holds *holds, struct duckling *duckling, struct catalog *catalog);
+
+enum rights {
+    RIGHTS_NONE,
+    RIGHTS_READ,
+    RIGHTS_WRITE,
+};
+
+/* Call after committing a change that may take rights on a database away. On return no duckling
+ * can start, or go on with, a statement that `rights_of` no longer allows. */
+void holds_revoke(struct holds *holds, struct catalog *catalog, const struct id *database_id,
+                  enum rights (*rights_of)(struct catalog *catalog, const struct duckling *duckling,
+                                           const struct id *source_id));
+
+#endif

@@ -1,0 +1,1 @@
+brood_folder(net USES base PACKAGES libevent libevent_pthreads openssl)
