@@ -1,0 +1,67 @@
+#include "warehouse/chores.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/thread.h"
+#include "warehouse/uploads.h"
+
+static void sweep_flocks(struct warehouse *warehouse)
+{
+    flocks_sweep(warehouse->flocks);
+}
+
+static const struct chore {
+    void (*run)(struct warehouse *warehouse);
+    int64_t pause;
+} schedule[] = {
+    {sweep_flocks, 250 * MILLISECOND},
+    {uploads_expire, MINUTE},
+};
+
+struct chores {
+    struct warehouse *warehouse;
+    struct pool *threads;
+    pthread_mutex_t mutex;
+    pthread_cond_t stopping;
+    bool stopped;
+    size_t started;
+};
+
+static void repeat_one(void *argument)
+{
+    struct chores *chores = argument;
+    pthread_mutex_lock(&chores->mutex);
+    const struct chore *chore = &schedule[chores->started++];
+    while (!chores->stopped) {
+        if (clock_wait(&chores->stopping, &chores->mutex, clock_steady() + chore->pause))
+            continue;
+        pthread_mutex_unlock(&chores->mutex);
+        chore->run(chores->warehouse);
+        pthread_mutex_lock(&chores->mutex);
+    }
+    pthread_mutex_unlock(&chores->mutex);
+}
+
+struct chores *chores_start(struct warehouse *warehouse)
+{
+    struct chores *chores = memory_new(1, sizeof *chores);
+    chores->warehouse = warehouse;
+    chores->threads = pool_new(COUNT_OF(schedule));
+    pthread_mutex_init(&chores->mutex, NULL);
+    pthread_cond_init(&chores->stopping, NULL);
+    for (size_t i = 0; i < COUNT_OF(schedule); i++)
+        pool_run(chores->threads, repeat_one, chores);
+    return chores;
+}
+
+void chores_stop(struct chores *chores)
+{
+    if (!chores)
+        return;
+    pthread_mutex_lock(&chores->mutex);
+    chores->stopped = true;
+    pthread_cond_broadcast(&chores->stopping);
+    pthread_mutex_unlock(&chores->mutex);
+    pool_free(chores->threads);
+    free(chores);
+}

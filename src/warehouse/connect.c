@@ -1,0 +1,86 @@
+/* From a token and connection keys to a session on a duckling. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/field.h"
+#include "base/text.h"
+#include "config/config.h"
+#include "warehouse/internal.h"
+
+#define FLOCK_SIZE      16
+#define HINT_TTL        (15 * MINUTE)
+#define HINT_MOST_BYTES 1024
+
+/* These choose the duckling. Every other key is the session's to judge. */
+static const char *const routing_keys[] = {"session_hint", "session_name", "saas_mode",
+                                           "dbinstance_inactivity_ttl", "attach_mode"};
+
+static bool refuse_value(const json_t *settings, const char *key, struct error *err)
+{
+    return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE,
+                     "invalid value for parameter \"%s\": \"%s\"", key, field_text(settings, key));
+}
+
+static bool read_routing(const json_t *settings, struct seat_request *request, struct error *err)
+{
+    const char *ttl = field_text(settings, "dbinstance_inactivity_ttl");
+    if (ttl && !text_to_duration(ttl, SECOND, &request->hint_ttl))
+        return refuse_value(settings, "dbinstance_inactivity_ttl", err);
+    if (!text_to_bool(field_text_or(settings, "saas_mode", "false"), &request->scope.saas_mode))
+        return refuse_value(settings, "saas_mode", err);
+    if (!text_equal(field_text_or(settings, "attach_mode", "workspace"), "workspace"))
+        return refuse_value(settings, "attach_mode", err);
+
+    request->hint = field_text_or(settings, "session_name", field_text(settings, "session_hint"));
+    if (request->hint && !*request->hint)
+        request->hint = NULL;
+    if (request->hint && strlen(request->hint) > HINT_MOST_BYTES)
+        return error_set(err, SQLSTATE_PROGRAM_LIMIT, "session_hint cannot be longer than %d bytes",
+                         HINT_MOST_BYTES);
+    return true;
+}
+
+static json_t *session_options(const struct config *config, const struct principal *who,
+                               const char *database, const json_t *settings)
+{
+    json_t *own_settings = json_copy((json_t *)settings);
+    for (size_t i = 0; i < COUNT_OF(routing_keys); i++)
+        json_object_del(own_settings, routing_keys[i]);
+    json_t *limits = json_pack("{s:I, s:I}", "message_bytes", (json_int_t)config->max_message,
+                               "sql_bytes", (json_int_t)config->max_sql);
+    json_object_update(limits, who->limits);
+    return json_pack("{s:s, s:o, s:o}", "database", database, "settings", own_settings, "limits",
+                     limits);
+}
+
+struct seat *warehouse_connect(struct warehouse *warehouse, const char *token, const char *database,
+                               const json_t *settings, int *fd, struct error *err)
+{
+    struct seat *seat = NULL;
+    json_auto_t *options = NULL;
+    struct principal who;
+    *fd = -1;
+    if (!warehouse_authenticate(warehouse, token, &who, err))
+        goto out;
+
+    struct seat_request request = {who.scope,      who.name,   who.token_id,
+                                   who.expires_at, FLOCK_SIZE, .hint_ttl = HINT_TTL};
+    if (!read_routing(settings, &request, err) ||
+        !(seat = seat_take(warehouse->flocks, &request, err)))
+        goto out;
+
+    /* Deleting a token evicts its seats. If that came just before this one was taken, see it now.
+     */
+    principal_clear(&who);
+    if (!warehouse_authenticate(warehouse, token, &who, err))
+        goto out;
+    options = session_options(warehouse->config, &who, database, settings);
+    *fd = seat_connect(seat, options, err);
+out:
+    principal_clear(&who);
+    if (*fd >= 0)
+        return seat;
+    seat_leave(seat);
+    return NULL;
+}

@@ -1,0 +1,24 @@
+/* warehouse/internal.h - the parts of a warehouse, for the files of this folder. */
+#ifndef BROOD_WAREHOUSE_INTERNAL_H
+#define BROOD_WAREHOUSE_INTERNAL_H
+
+#include "catalog/catalog.h"
+#include "warehouse/warehouse.h"
+
+/* None of these changes once the warehouse is open. */
+struct warehouse {
+    const struct config *config;
+    bool is_new;
+    int folder_fd;
+    int uploads_fd;
+    int scratch_fd;
+    struct catalog_pool *catalogs;
+    struct objects *objects;
+    struct heads *heads;
+    struct holds *holds;
+    struct flocks *flocks;
+    struct pool *requests; /* of ducklings, that may take long */
+    struct chores *chores;
+};
+
+#endif

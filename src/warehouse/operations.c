@@ -1,0 +1,86 @@
+/* Every operation, and who may run it. */
+#include "base/text.h"
+#include "warehouse/accounts.h"
+#include "warehouse/attachments.h"
+#include "warehouse/databases.h"
+#include "warehouse/instances.h"
+#include "warehouse/shares.h"
+#include "warehouse/tokens.h"
+
+/* What a token must be. Each level includes the ones before it. */
+enum token_need {
+    ANY_TOKEN,
+    READ_WRITE,
+    UNRESTRICTED, /* has no scope or limits, and is in the caller's hand: a duckling has none */
+};
+
+static const struct operation {
+    const char *name;
+    bool (*run)(struct call *call, struct error *err);
+    enum role role;
+    enum token_need token;
+} operations[] = {
+    {"create_user", accounts_create, ROLE_BUILDER, UNRESTRICTED},
+    {"create_token", tokens_create, ROLE_EXPLORER, UNRESTRICTED},
+
+    {"create_database", databases_create, ROLE_BUILDER, READ_WRITE},
+
+    {"create_share", shares_create, ROLE_BUILDER, READ_WRITE},
+    {"update_share", shares_update, ROLE_BUILDER, READ_WRITE},
+    {"drop_share", shares_drop, ROLE_BUILDER, READ_WRITE},
+
+    {"list_all_databases", attachments_list, ROLE_EXPLORER, ANY_TOKEN},
+    {"attach", attachments_attach, ROLE_EXPLORER, ANY_TOKEN},
+    {"detach", attachments_detach, ROLE_EXPLORER, READ_WRITE},
+
+    {"shut_down", instances_shut_down, ROLE_EXPLORER, READ_WRITE},
+};
+
+static const struct operation *find_operation(const char *name, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(operations); i++) {
+        if (text_equal(operations[i].name, name))
+            return &operations[i];
+    }
+    error_set(err, SQLSTATE_UNDEFINED_FUNCTION, "there is no operation \"%s\"", name);
+    return NULL;
+}
+
+static bool authorize(const struct operation *operation, const struct principal *who,
+                      const json_t *account, struct error *err)
+{
+    if (!account)
+        return error_set(err, SQLSTATE_INVALID_PASSWORD, "the account no longer exists");
+    if (operation->token >= READ_WRITE && who->scope.read_scaling)
+        return error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE,
+                         "permission denied: a read-scaling token can only read");
+    if (operation->token >= UNRESTRICTED &&
+        (who->scope.databases || who->limits || who->is_duckling))
+        return error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE,
+                         "permission denied: the token is scoped or limited");
+    if (role_of(account) < operation->role)
+        return error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for role \"%s\"",
+                         field_text(account, "role"));
+    return true;
+}
+
+json_t *warehouse_run(struct warehouse *warehouse, const struct principal *who, const char *name,
+                      json_t *arguments, struct error *err)
+{
+    const struct operation *operation = find_operation(name, err);
+    if (!operation)
+        return NULL;
+
+    struct call call = {.warehouse = warehouse, .scope = &who->scope, .arguments = arguments};
+    call.catalog = catalog_borrow(warehouse->catalogs);
+    call.account = catalog_row(call.catalog, "SELECT * FROM accounts WHERE id = $1", "i",
+                               &who->scope.account_id);
+    bool ok = authorize(operation, who, call.account, err) && operation->run(&call, err);
+    ok = catalog_ok(call.catalog, err) && ok;
+    catalog_return(call.catalog);
+
+    if (ok)
+        return call.result ? call.result : json_object();
+    json_decref(call.result);
+    return NULL;
+}

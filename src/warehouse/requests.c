@@ -1,0 +1,295 @@
+#include "warehouse/requests.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "store/snapshot_json.h"
+#include "warehouse/sources.h"
+#include "warehouse/uploads.h"
+
+struct request {
+    const struct verb *verb;
+    struct warehouse *warehouse;
+    struct duckling *duckling;
+    struct frame frame;
+
+    const struct scope *scope;
+    const json_t *body;
+    struct catalog *catalog;
+    struct hold *hold; /* that the body names, for a verb that is ON_HOLD */
+    struct message reply;
+};
+
+static bool list_sources(struct request *request, struct error *err)
+{
+    json_auto_t *sources = sources_list(request->catalog, request->scope);
+    json_t *entries = json_array();
+    size_t i;
+    const json_t *source;
+    json_array_foreach (sources, i, source) {
+        bool may_write = source_rights(source, request->scope) == RIGHTS_WRITE;
+        json_array_append_new(
+            entries, json_pack("{s:s, s:s, s:b, s:b}", "alias", field_text(source, "alias"),
+                               "source", field_text(source, "source_id"), "may_write", may_write,
+                               "is_owner", field_flag(source, "is_owner")));
+    }
+    request->reply = message_pack("{s:o}", "sources", entries);
+    return catalog_ok(request->catalog, err);
+}
+
+static json_t *find_source(struct request *request, enum rights needed, struct error *err)
+{
+    struct id id = field_id(request->body, "source");
+    json_t *source = sources_find_id(request->catalog, request->scope, &id, err);
+    if (!source || source_rights(source, request->scope) >= needed)
+        return source;
+    error_set(err, SQLSTATE_READ_ONLY, "database \"%s\" is read-only", field_text(source, "alias"));
+    return NULL;
+}
+
+static struct hold *begin_hold(struct request *request, const json_t *source)
+{
+    struct id source_id = field_id(source, "source_id");
+    struct id database_id = field_id(source, "database_id");
+    return hold_begin(request->warehouse->holds, request->duckling, &source_id, &database_id);
+}
+
+/* Authorizes once more, now that a revocation would find the hold. */
+static bool hand_over(struct request *request, struct hold *hold, enum rights needed,
+                      const struct snapshot *snapshot, int64_t age, struct error *err)
+{
+    struct buffer map = {0};
+    json_int_t number = find_source(request, needed, err)
+                            ? hold_hand_over(hold, request->catalog, snapshot, &map, err)
+                            : 0;
+    request->reply = message_pack("{s:I, s:o, s:I}", "hold", number, "snapshot",
+                                  snapshot_to_json(snapshot), "age", (json_int_t)age);
+    request->reply.blob = map;
+    return number != 0;
+}
+
+/* Answers with only an age if the snapshot that the duckling has is still the one to have. */
+static bool open_to_read(struct request *request, struct error *err)
+{
+    const json_t *source = find_source(request, RIGHTS_READ, err);
+    struct snapshot snapshot;
+    int64_t age;
+    if (!source ||
+        !source_read(request->warehouse, request->catalog, source,
+                     field_integer(request->body, "max_staleness"), &snapshot, &age, err))
+        return false;
+
+    const json_t *attached = json_object_get(request->body, "attached");
+    struct snapshot has = snapshot_from_json(attached);
+    if (attached && snapshot_equal(&has, &snapshot)) {
+        request->reply = message_pack("{s:I}", "age", (json_int_t)age);
+        return true;
+    }
+    struct hold *hold = begin_hold(request, source);
+    if (hand_over(request, hold, RIGHTS_READ, &snapshot, age, err))
+        return true;
+    hold_close(hold, request->catalog);
+    return false;
+}
+
+static bool open_to_write(struct request *request, enum lease_patience patience, struct error *err)
+{
+    const json_t *source = find_source(request, RIGHTS_WRITE, err);
+    if (!source)
+        return false;
+    struct hold *hold = begin_hold(request, source);
+    struct snapshot snapshot;
+    if (hold_take_lease(hold, request->catalog, patience, &snapshot, err) &&
+        hand_over(request, hold, RIGHTS_WRITE, &snapshot, 0, err))
+        return true;
+    hold_close(hold, request->catalog);
+    return false;
+}
+
+static bool claim_if_free(struct request *request, struct error *err)
+{
+    return open_to_write(request, LEASE_IF_FREE, err);
+}
+
+static bool claim_if_idle(struct request *request, struct error *err)
+{
+    return open_to_write(request, LEASE_IF_IDLE, err);
+}
+
+static bool claim(struct request *request, struct error *err)
+{
+    return open_to_write(request, LEASE_WAIT, err);
+}
+
+static bool create_object(struct request *request, struct error *err)
+{
+    enum object_kind kind = field_flag(request->body, "is_wal") ? OBJECT_WAL : OBJECT_SEGMENT;
+    struct id id = {0};
+    int fd = hold_create(request->hold, kind, &id, err);
+    request->reply = message_pack("{s:s}", "object", id.text);
+    request->reply.fd = fd;
+    return fd >= 0;
+}
+
+static bool read_object(struct request *request, struct error *err)
+{
+    struct id id = field_id(request->body, "object");
+    return (request->reply.fd = hold_read(request->hold, &id, err)) >= 0;
+}
+
+static bool publish(struct request *request, struct error *err)
+{
+    const struct buffer *map = &request->frame.message.blob;
+    struct snapshot snapshot = snapshot_from_json(json_object_get(request->body, "snapshot"));
+    return hold_publish(request->hold, request->catalog, map->length ? map : NULL, snapshot.wals,
+                        err);
+}
+
+static bool advance(struct request *request, struct error *err)
+{
+    struct wal_prefix wal = {field_id(request->body, "object"),
+                             (uint64_t)MAX(field_integer(request->body, "length"), 0)};
+    return hold_advance(request->hold, &wal, err);
+}
+
+static bool close_hold(struct request *request, struct error *err UNUSED)
+{
+    hold_close(request->hold, request->catalog);
+    return true;
+}
+
+static bool open_upload(struct request *request, struct error *err)
+{
+    const char *path = field_text_or(request->body, "path", "");
+    return (request->reply.fd = uploads_open(request->warehouse, request->scope, path, err)) >= 0;
+}
+
+static bool open_scratch(struct request *request, struct error *err)
+{
+    int folder = request->warehouse->scratch_fd;
+    struct id name = id_new();
+    request->reply.fd = openat(folder, name.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return (request->reply.fd >= 0 && unlinkat(folder, name.text, 0) == 0) ||
+           error_set_errno(err, errno, "could not create a temporary file");
+}
+
+static bool run_operation(struct request *request, struct error *err)
+{
+    struct principal who = {.scope = *request->scope, .is_duckling = true};
+    json_t *result =
+        warehouse_run(request->warehouse, &who, field_text_or(request->body, "operation", ""),
+                      json_object_get(request->body, "arguments"), err);
+    request->reply = message_pack("{s:o?}", "result", result);
+    return result != NULL;
+}
+
+enum verb_manner {
+    AT_ONCE,  /* on the thread that reads the duckling's socket */
+    ON_HOLD,  /* the same, about one of its holds */
+    MAY_WAIT, /* for a duckling, so on another thread */
+};
+
+static const struct verb {
+    const char *name;
+    bool (*serve)(struct request *request, struct error *err);
+    enum verb_manner manner;
+} verbs[] = {
+    {"advance", advance, ON_HOLD},
+    {"publish", publish, ON_HOLD},
+    {"create_object", create_object, ON_HOLD},
+    {"read_object", read_object, ON_HOLD},
+    {"close", close_hold, ON_HOLD},
+    {"list_sources", list_sources, AT_ONCE},
+    {"open", open_to_read, AT_ONCE},
+    {"claim_if_free", claim_if_free, AT_ONCE},
+    {"claim_if_idle", claim_if_idle, MAY_WAIT},
+    {"claim", claim, MAY_WAIT},
+    {"open_upload", open_upload, AT_ONCE},
+    {"open_scratch", open_scratch, AT_ONCE},
+    {"run", run_operation, MAY_WAIT},
+};
+
+static const struct verb *find_verb(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        if (text_equal(verbs[i].name, name))
+            return &verbs[i];
+    }
+    return NULL;
+}
+
+static bool dispatch(struct request *request, struct error *err)
+{
+    if (!request->verb)
+        return error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "unknown request");
+    if (request->verb->manner == ON_HOLD) {
+        request->hold = hold_find(request->warehouse->holds, request->duckling,
+                                  field_integer(request->body, "hold"), err);
+        if (!request->hold)
+            return false;
+    }
+    return request->verb->serve(request, err);
+}
+
+static void serve(struct request *request)
+{
+    struct error err;
+    request->catalog = catalog_borrow(request->warehouse->catalogs);
+    bool ok = dispatch(request, &err);
+    catalog_return(request->catalog);
+
+    if (!ok && error_is(&err, SQLSTATE_PROTOCOL_VIOLATION)) {
+        log_error("duckling broke the protocol", &err, "{s:s}", "duckling",
+                  duckling_name(request->duckling));
+        duckling_kill(request->duckling);
+    }
+    duckling_answer(request->duckling, &request->frame, request->reply, ok ? NULL : &err);
+}
+
+static void serve_and_free(void *argument)
+{
+    struct request *request = argument;
+    serve(request);
+    duckling_end_request(request->duckling);
+    duckling_release(request->duckling);
+    free(request);
+}
+
+static void on_request(void *warehouse, struct duckling *duckling, struct frame *frame)
+{
+    struct request request = {
+        .verb = find_verb(frame->verb),
+        .warehouse = warehouse,
+        .duckling = duckling,
+        .frame = *frame,
+        .scope = duckling_scope(duckling),
+        .body = frame->message.body,
+        .reply = MESSAGE_EMPTY,
+    };
+    if (!request.verb || request.verb->manner != MAY_WAIT) {
+        serve(&request);
+    } else if (duckling_begin_request(duckling)) {
+        duckling_retain(duckling);
+        pool_run(request.warehouse->requests, serve_and_free,
+                 memory_copy(&request, sizeof request));
+    } else {
+        struct error err;
+        error_set(&err, SQLSTATE_INSUFFICIENT_RESOURCES, "too many statements are waiting at once");
+        duckling_answer(duckling, frame, MESSAGE_EMPTY, &err);
+    }
+}
+
+static void on_death(void *context, struct duckling *duckling)
+{
+    struct warehouse *warehouse = context;
+    struct catalog *catalog = catalog_borrow(warehouse->catalogs);
+    holds_close_all(warehouse->holds, duckling, catalog);
+    catalog_return(catalog);
+}
+
+const struct duckling_handler requests_handler = {.received = on_request, .died = on_death};

@@ -1,0 +1,40 @@
+/* warehouse/sources.h - what a scope can see: its account's databases and attached shares. Every
+ * decision on who may read or write data comes from here.
+ *
+ * A source is a row of the catalog's view `workspaces`. */
+#ifndef BROOD_WAREHOUSE_SOURCES_H
+#define BROOD_WAREHOUSE_SOURCES_H
+
+#include "heads/hold.h"
+#include "warehouse/call.h"
+
+/* In order of alias. The caller owns the array. */
+MUST_USE json_t *sources_list(struct catalog *catalog, const struct scope *scope);
+
+/* These return NULL, with 3D000, for one that the scope cannot see. */
+MUST_USE json_t *sources_find(struct catalog *catalog, const struct scope *scope, const char *alias,
+                              struct error *err);
+MUST_USE json_t *sources_find_id(struct catalog *catalog, const struct scope *scope,
+                                 const struct id *source_id, struct error *err);
+
+/* As sources_find(), but fails with 42501 for an attached share. */
+MUST_USE json_t *sources_find_own(struct call *call, const char *alias, struct error *err);
+
+enum rights source_rights(const json_t *source, const struct scope *scope);
+
+/* What the source shows, as head_read() reads a head. */
+MUST_USE bool source_read(struct warehouse *warehouse, struct catalog *catalog,
+                          const json_t *source, int64_t max_staleness, struct snapshot *snapshot,
+                          int64_t *age, struct error *err);
+
+/* Checks, inside a transaction, that the caller may give a new database or attachment this name.
+ * If it is taken, that is 42P04. */
+MUST_USE bool sources_check_new_alias(struct call *call, const char *alias, struct error *err);
+
+/* After a commit that gave the account a source: its ducklings see it at their next statement. */
+void sources_announce(struct call *call, const struct id *account_id);
+
+/* After a commit that may have taken rights on a database from anyone: see holds_revoke(). */
+void sources_revoke(struct call *call, const struct id *database_id);
+
+#endif

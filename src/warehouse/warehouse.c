@@ -1,0 +1,105 @@
+/* Opening and closing the data folder. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sodium.h>
+#include <sys/file.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "config/config.h"
+#include "heads/hold.h"
+#include "warehouse/accounts.h"
+#include "warehouse/chores.h"
+#include "warehouse/requests.h"
+#include "warehouse/uploads.h"
+
+#define REQUEST_THREADS 1024
+
+static bool open_folders(struct warehouse *warehouse, struct error *err)
+{
+    const char *path = warehouse->config->data;
+    if ((warehouse->folder_fd = file_open_folder(AT_FDCWD, path, err)) < 0)
+        return false;
+    if (flock(warehouse->folder_fd, LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK)
+            return error_set_errno(err, errno, "could not lock data folder \"%s\"", path);
+        return error_set(err, SQLSTATE_OBJECT_IN_USE,
+                         "data folder \"%s\" is in use by another server", path);
+    }
+    return (warehouse->uploads_fd = file_open_folder(warehouse->folder_fd, "uploads", err)) >= 0 &&
+           (warehouse->scratch_fd = file_open_folder(warehouse->folder_fd, "scratch", err)) >= 0;
+}
+
+static bool open_catalog(struct warehouse *warehouse, struct error *err)
+{
+    char *path = text_format("%s/catalog.sqlite", warehouse->config->data);
+    warehouse->catalogs = catalog_pool_open(path, err);
+    free(path);
+    return warehouse->catalogs != NULL;
+}
+
+static bool open_parts(struct warehouse *warehouse, struct error *err)
+{
+    if (sodium_init() < 0)
+        return error_set(err, SQLSTATE_SYSTEM_ERROR, "could not initialize libsodium");
+    if (!open_folders(warehouse, err) || !open_catalog(warehouse, err) ||
+        !(warehouse->objects = objects_open(warehouse->folder_fd, err)))
+        return false;
+    warehouse->heads = heads_new(warehouse->config, warehouse->objects);
+    warehouse->holds = holds_new(warehouse->heads, warehouse->objects);
+    warehouse->requests = pool_new(REQUEST_THREADS);
+    uploads_remove_unfinished(warehouse);
+
+    warehouse->flocks = flocks_open(warehouse->config, &requests_handler, warehouse, err);
+    if (!warehouse->flocks || !accounts_found_server(warehouse, &warehouse->is_new, err))
+        return false;
+    warehouse->chores = chores_start(warehouse);
+    return true;
+}
+
+struct warehouse *warehouse_open(const struct config *config, struct error *err)
+{
+    struct warehouse *warehouse = memory_new(1, sizeof *warehouse);
+    *warehouse =
+        (struct warehouse){.config = config, .folder_fd = -1, .uploads_fd = -1, .scratch_fd = -1};
+    if (open_parts(warehouse, err))
+        return warehouse;
+    warehouse_close(warehouse);
+    return NULL;
+}
+
+void warehouse_close(struct warehouse *warehouse)
+{
+    if (!warehouse)
+        return;
+    chores_stop(warehouse->chores);
+    flocks_stop(warehouse->flocks);
+    pool_free(warehouse->requests);
+    flocks_close(warehouse->flocks);
+    holds_free(warehouse->holds);
+    heads_free(warehouse->heads);
+    objects_close(warehouse->objects);
+    catalog_pool_close(warehouse->catalogs);
+    file_close(&warehouse->scratch_fd);
+    file_close(&warehouse->uploads_fd);
+    file_close(&warehouse->folder_fd);
+    free(warehouse);
+}
+
+bool warehouse_is_new(const struct warehouse *warehouse)
+{
+    return warehouse->is_new;
+}
+
+int warehouse_folder(const struct warehouse *warehouse)
+{
+    return warehouse->folder_fd;
+}
+
+struct flocks *warehouse_flocks(const struct warehouse *warehouse)
+{
+    return warehouse->flocks;
+}

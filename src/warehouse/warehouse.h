@@ -1,0 +1,53 @@
+/* warehouse/warehouse.h - everything that a server does, apart from speaking to clients. SQL, REST
+ * and the CLI are thin callers of its operations. Safe from any thread; every call may block. */
+#ifndef BROOD_WAREHOUSE_WAREHOUSE_H
+#define BROOD_WAREHOUSE_WAREHOUSE_H
+
+#include "flock/flock.h"
+
+struct warehouse;
+
+#define NAME_MAX_BYTES   255
+#define ADMIN_TOKEN_FILE "admin.token"
+#define FIRST_DATABASE   "my_db"
+
+/* Locks the data folder, founding the server in it if it is new. `config` is borrowed. */
+MUST_USE struct warehouse *warehouse_open(const struct config *config, struct error *err);
+
+/* No session or call may be left. Accepts NULL. */
+void warehouse_close(struct warehouse *warehouse);
+
+/* Whether this start made the first organization and its admin. */
+bool warehouse_is_new(const struct warehouse *warehouse);
+
+/* Both are borrowed. */
+int warehouse_folder(const struct warehouse *warehouse);
+struct flocks *warehouse_flocks(const struct warehouse *warehouse);
+
+/* Who is asking. */
+struct principal {
+    struct scope scope;
+    char name[NAME_MAX_BYTES + 1]; /* of the account */
+    struct id token_id;
+    int64_t expires_at; /* 0 for never */
+    json_t *limits;     /* or NULL */
+    bool is_duckling;   /* asking on behalf of SQL; then only `scope` is known */
+};
+
+/* Fails with 28P01. Call principal_clear() afterwards in either case. */
+MUST_USE bool warehouse_authenticate(struct warehouse *warehouse, const char *token,
+                                     struct principal *who, struct error *err);
+void principal_clear(struct principal *who);
+
+/* Runs the operation of that name (see warehouse/operations.c) with `arguments`, an object that is
+ * borrowed. The caller owns the result, which is NULL after a failure. */
+MUST_USE json_t *warehouse_run(struct warehouse *warehouse, const struct principal *who,
+                               const char *operation, json_t *arguments, struct error *err);
+
+/* Logs in and starts a session. `settings` is an object of strings: the connection keys and the
+ * session's settings. Returns the seat, with the session's socket in `*fd`. */
+MUST_USE struct seat *warehouse_connect(struct warehouse *warehouse, const char *token,
+                                        const char *database, const json_t *settings, int *fd,
+                                        struct error *err);
+
+#endif
