@@ -1,0 +1,72 @@
+#include "api/exchange.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+
+/* The first row whose SQLSTATE starts the error's is taken. */
+static const struct outcome {
+    const char *sqlstate;
+    unsigned status;
+    const char *code;
+} outcomes[] = {
+    {"28", 401, "UNAUTHORIZED"},
+    {SQLSTATE_INSUFFICIENT_PRIVILEGE, 403, "FORBIDDEN"},
+    {SQLSTATE_READ_ONLY, 403, "FORBIDDEN"},
+    {SQLSTATE_UNDEFINED_OBJECT, 404, "NOT_FOUND"},
+    {SQLSTATE_UNDEFINED_DATABASE, 404, "NOT_FOUND"},
+    {SQLSTATE_DUPLICATE_OBJECT, 409, "CONFLICT"},
+    {SQLSTATE_DUPLICATE_DATABASE, 409, "CONFLICT"},
+    {"2B", 409, "CONFLICT"},
+    {"40", 409, "CONFLICT"},
+    {"55", 409, "CONFLICT"},
+    {"54", 413, "PAYLOAD_TOO_LARGE"},
+    {SQLSTATE_DISK_FULL, 507, "INSUFFICIENT_STORAGE"},
+    {"53", 503, "SERVICE_UNAVAILABLE"},
+    {"57P", 503, "SERVICE_UNAVAILABLE"},
+    {"58", 500, "INTERNAL_SERVER_ERROR"},
+    {"XX", 500, "INTERNAL_SERVER_ERROR"},
+    {"", 400, "BAD_REQUEST"},
+};
+
+uint64_t exchange_content_length(const struct exchange *exchange)
+{
+    const char *text = http_header(exchange->request, "Content-Length");
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+static void reply(struct exchange *exchange, unsigned status, json_t *body)
+{
+    char *text = json_dumps(body, JSON_COMPACT);
+    http_reply(exchange->request, status, "application/json", text, text ? strlen(text) : 0);
+    http_add_header(exchange->request, "Cache-Control", "no-store");
+    free(text);
+    json_decref(body);
+}
+
+bool exchange_reply(struct exchange *exchange, json_t *body)
+{
+    if (body)
+        reply(exchange, 200, body);
+    return body != NULL;
+}
+
+void exchange_fail(struct exchange *exchange, const struct error *err)
+{
+    const struct outcome *outcome = outcomes;
+    while (!text_after(err->sqlstate, outcome->sqlstate))
+        outcome++;
+    if (outcome->status >= 500)
+        log_error("request failed", err, "{s:s}", "route", exchange->route->path);
+
+    json_t *body = json_pack("{s:s}", "code", outcome->code);
+    json_t *message = json_string(err->message);
+    json_object_set_new(body, "message", message ? message : json_string("the input is not UTF-8"));
+    if (err->hint[0])
+        json_object_set_new(body, "hint", json_string(err->hint));
+    reply(exchange, outcome->status, body);
+    if (outcome->status == 401)
+        http_add_header(exchange->request, "WWW-Authenticate", "Bearer");
+}

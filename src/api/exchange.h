@@ -1,0 +1,48 @@
+/* api/exchange.h - one request and its reply, as the endpoints see it. */
+#ifndef BROOD_API_EXCHANGE_H
+#define BROOD_API_EXCHANGE_H
+
+#include "base/buffer.h"
+#include "http/server.h"
+#include "warehouse/warehouse.h"
+
+struct exchange {
+    const struct config *config;
+    struct warehouse *warehouse;
+    struct http_request *request;
+    const struct route *route;
+    struct principal who;
+    json_t *arguments;  /* the {names} in the route's path */
+    struct buffer body; /* unless the endpoint receives it itself */
+    void *state;        /* the endpoint's */
+};
+
+/* How a kind of route is served. A step that fails is answered with its error. All but `respond`
+ * may be NULL; without `receive` the body is gathered, up to the limit for JSON. */
+struct endpoint {
+    bool (*begin)(struct exchange *exchange, struct error *err);
+    bool (*receive)(struct exchange *exchange, const char *bytes, size_t length, struct error *err);
+    bool (*respond)(struct exchange *exchange, struct error *err);
+    void (*finish)(struct exchange *exchange);
+};
+
+struct route {
+    const char *method;
+    const char *path; /* a segment such as {username} becomes an argument */
+    const struct endpoint *endpoint;
+    const char *operation; /* for operation_endpoint */
+};
+
+/* Runs the route's operation on the JSON body and the path's arguments. */
+extern const struct endpoint operation_endpoint;
+extern const struct endpoint upload_endpoint;
+
+/* What the client has announced, or 0. */
+uint64_t exchange_content_length(const struct exchange *exchange);
+
+/* Takes `body`. Returns whether it is not NULL, and replies only then. */
+bool exchange_reply(struct exchange *exchange, json_t *body);
+
+void exchange_fail(struct exchange *exchange, const struct error *err);
+
+#endif

@@ -1,0 +1,3 @@
+brood_folder(cli USES base config gateway)
+add_executable(brood main.c)
+target_link_libraries(brood PRIVATE brood_cli)

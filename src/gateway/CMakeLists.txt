@@ -1,0 +1,1 @@
+brood_folder(gateway USES api base config flock net pg warehouse)

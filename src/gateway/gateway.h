@@ -1,0 +1,17 @@
+/* gateway/gateway.h - `brood serve`: the two ports in front of a warehouse. */
+#ifndef BROOD_GATEWAY_GATEWAY_H
+#define BROOD_GATEWAY_GATEWAY_H
+
+#include <stdbool.h>
+
+#include "base/macros.h"
+
+struct config;
+struct error;
+
+#define ENDPOINTS_FILE "endpoints.json" /* in the data folder, while the server is ready */
+
+/* Serves until SIGTERM or SIGINT, drains, and returns true. Fails only while starting. */
+MUST_USE bool gateway_run(const struct config *config, struct error *err);
+
+#endif

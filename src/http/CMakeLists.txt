@@ -1,0 +1,1 @@
+brood_folder(http USES base net PACKAGES libmicrohttpd)

@@ -1,0 +1,161 @@
+#include "http/server.h"
+
+#include <microhttpd.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "net/tls.h"
+
+#define MOST_CONNECTIONS  1000
+#define IDLE_SECONDS      60
+#define MOST_DISCARDED    (64 * MIB)  /* of a refused body, before the connection is cut */
+#define CONNECTION_MEMORY (256 * KIB) /* for the headers, and for each piece of a body */
+
+struct http_server {
+    struct MHD_Daemon *daemon;
+    const struct http_handler *handler;
+    void *context;
+};
+
+struct http_request {
+    struct MHD_Connection *connection;
+    const char *method;
+    char *path;
+    bool begun;
+    void *state;
+    size_t discarded;
+    unsigned status;
+    struct MHD_Response *reply;
+};
+
+/* The library decodes the path before a handler sees it, and a name in it may hold a slash. */
+static void *on_uri(void *context UNUSED, const char *uri, struct MHD_Connection *connection)
+{
+    struct http_request *request = memory_new(1, sizeof *request);
+    request->connection = connection;
+    request->path = uri ? memory_copy(uri, strcspn(uri, "?")) : text_copy("");
+    return request;
+}
+
+static enum MHD_Result on_progress(void *context, struct MHD_Connection *connection,
+                                   const char *url UNUSED, const char *method,
+                                   const char *version UNUSED, const char *bytes, size_t *length,
+                                   void **slot)
+{
+    const struct http_server *server = context;
+    struct http_request *request = *slot;
+    if (!request->begun) {
+        request->begun = true;
+        request->method = method;
+        request->state = server->handler->begin(server->context, request);
+
+        /* A client that is already sending its body would see a reset in place of the reply. */
+        if (!request->reply || !http_header(request, MHD_HTTP_HEADER_EXPECT))
+            return MHD_YES;
+    } else if (*length > 0) {
+        if (request->reply)
+            request->discarded += *length;
+        else
+            server->handler->receive(request->state, bytes, *length);
+        *length = 0;
+        return request->discarded <= MOST_DISCARDED ? MHD_YES : MHD_NO;
+    } else if (!request->reply) {
+        server->handler->respond(request->state);
+    }
+    return MHD_queue_response(connection, request->status, request->reply);
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection UNUSED, void **slot,
+                         enum MHD_RequestTerminationCode how UNUSED)
+{
+    const struct http_server *server = context;
+    struct http_request *request = *slot;
+    if (!request)
+        return;
+    if (request->reply)
+        MHD_destroy_response(request->reply);
+    if (request->begun)
+        server->handler->finish(request->state);
+    free(request->path);
+    free(request);
+    *slot = NULL;
+}
+
+struct http_server *http_start(int *listen_fd, struct tls_identity *identity,
+                               const struct http_handler *handler, void *context, struct error *err)
+{
+    struct http_server *server = memory_new(1, sizeof *server);
+    server->handler = handler;
+    server->context = context;
+
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, *listen_fd, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
+        {MHD_OPTION_STRICT_FOR_CLIENT, 1, NULL},
+        {identity ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
+         identity ? buffer_text(&identity->certificates) : NULL},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, identity ? buffer_text(&identity->key) : NULL},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+                     (identity ? MHD_USE_TLS : 0);
+    server->daemon =
+        MHD_start_daemon(flags, 0, NULL, NULL, on_progress, server, MHD_OPTION_URI_LOG_CALLBACK,
+                         on_uri, server, MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
+                         MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    if (!server->daemon) {
+        error_set(err, SQLSTATE_SYSTEM_ERROR, "could not start the HTTP server");
+        free(server);
+        return NULL;
+    }
+    *listen_fd = -1;
+    return server;
+}
+
+void http_stop(struct http_server *server)
+{
+    if (!server)
+        return;
+    MHD_stop_daemon(server->daemon);
+    free(server);
+}
+
+const char *http_method(const struct http_request *request)
+{
+    return request->method;
+}
+
+const char *http_path(const struct http_request *request)
+{
+    return request->path;
+}
+
+const char *http_header(const struct http_request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+const char *http_query(const struct http_request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+void http_reply(struct http_request *request, unsigned status, const char *content_type,
+                const void *body, size_t length)
+{
+    request->status = status;
+    request->reply = MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_MUST_COPY);
+    if (!request->reply)
+        abort();
+    http_add_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+    http_add_header(request, "X-Content-Type-Options", "nosniff");
+}
+
+void http_add_header(struct http_request *request, const char *name, const char *value)
+{
+    MHD_add_response_header(request->reply, name, value);
+}
