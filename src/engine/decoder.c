@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "engine/builder.h"
 #include "pg/array.h"
-#include "pg/literal.h"
 #include "pg/numeric.h"
 #include "pg/scan.h"
 #include "pg/types.h"
@@ -19,7 +18,6 @@ struct extent {
     int64_t integer_digits;
     int64_t needed_scale;
     int64_t written_scale;
-    bool any_finite;
     bool any_other; /* NaN, an infinity or no number at all */
 };
 
@@ -30,7 +28,6 @@ static void extend(struct extent *extent, struct reader text)
         extent->any_other = true;
         return;
     }
-    extent->any_finite = true;
     extent->integer_digits = MAX(extent->integer_digits, number.integer_digits);
     extent->needed_scale = MAX(extent->needed_scale, number.needed_scale);
     extent->written_scale = MAX(extent->written_scale, number.written_scale);
@@ -63,55 +60,78 @@ static bool holds(const struct column *wanted, const struct extent *extent)
            extent->integer_digits > MAX_PRECISION;
 }
 
-/* These return the name of a type, or NULL for the wanted one. */
+/* A type to build. Zeroed, it stands for the wanted one. */
+struct choice {
+    DUCKDB_V2_LOGICAL_TYPE_ID id;
+    bool is_json;
+    uint8_t precision;
+    uint8_t scale;
+    unsigned dimensions;
+};
 
-static const char *numeric_type(const struct column *wanted, const struct extent *extent,
-                                struct buffer *name)
+#define WANTED       ((struct choice){0})
+#define CHOICE(name) ((struct choice){.id = TYPE_ID(name)})
+
+static struct choice choose_numeric(const struct column *wanted, const struct extent *extent)
 {
     if (extent->any_other)
-        return "DOUBLE";
+        return CHOICE(DOUBLE);
     if (wanted && holds(wanted, extent))
-        return NULL;
+        return WANTED;
     if (extent->integer_digits > MAX_PRECISION && extent->needed_scale == 0)
-        return "BIGNUM";
-    if (extent->integer_digits + extent->needed_scale > MAX_PRECISION)
-        return wanted && wanted->kind >= KIND_FLOAT && wanted->kind <= KIND_DOUBLE
-                   ? NULL
-                   : "DECIMAL(38,0)"; /* which refuses it */
-    int64_t scale = MIN(extent->written_scale, MAX_PRECISION - extent->integer_digits);
-    buffer_printf(name, "DECIMAL(%d,%d)", (int)MAX(1, extent->integer_digits + scale), (int)scale);
-    return buffer_text(name);
+        return CHOICE(BIGNUM);
+    bool fits = extent->integer_digits + extent->needed_scale <= MAX_PRECISION;
+    if (!fits && wanted && (wanted->kind == KIND_FLOAT || wanted->kind == KIND_DOUBLE))
+        return WANTED;
+
+    /* What does not fit even so is refused when it is built. */
+    int64_t whole = MIN(extent->integer_digits, MAX_PRECISION);
+    int64_t scale = MIN(extent->written_scale, MAX_PRECISION - whole);
+    return (struct choice){.id = TYPE_ID(DECIMAL),
+                           .precision = (uint8_t)MAX(1, whole + scale),
+                           .scale = (uint8_t)scale};
 }
 
-static const char *declared_type(const struct pg_type_info *declared, const struct column *wanted)
+static struct choice choose_declared(const struct pg_type_info *declared,
+                                     const struct column *wanted)
 {
+    static const struct {
+        uint32_t oid;
+        DUCKDB_V2_LOGICAL_TYPE_ID id;
+    } counterparts[] = {
+        {OID_INT2, TYPE_ID(SMALLINT)},       {OID_INT4, TYPE_ID(INTEGER)},
+        {OID_INT8, TYPE_ID(BIGINT)},         {OID_OID, TYPE_ID(BIGINT)},
+        {OID_BOOL, TYPE_ID(BOOLEAN)},        {OID_BYTEA, TYPE_ID(BLOB)},
+        {OID_FLOAT4, TYPE_ID(FLOAT)},        {OID_FLOAT8, TYPE_ID(DOUBLE)},
+        {OID_UUID, TYPE_ID(UUID)},           {OID_BIT, TYPE_ID(BIT)},
+        {OID_VARBIT, TYPE_ID(BIT)},          {OID_DATE, TYPE_ID(DATE)},
+        {OID_TIME, TYPE_ID(TIME)},           {OID_TIMETZ, TYPE_ID(TIME_TZ)},
+        {OID_TIMESTAMP, TYPE_ID(TIMESTAMP)}, {OID_TIMESTAMPTZ, TYPE_ID(TIMESTAMP_TZ)},
+        {OID_INTERVAL, TYPE_ID(INTERVAL)},
+    };
     uint32_t oid = declared->oid == OID_JSONB ? OID_JSON : declared->oid;
     bool is_integer = oid == OID_INT2 || oid == OID_INT4 || oid == OID_INT8;
     if (wanted && (is_integer ? wanted->kind == KIND_SIGNED && wanted->size >= declared->size
                               : wanted->pg.oid == oid))
-        return NULL;
-    switch (oid) {
-    case OID_OID:
-        return "BIGINT";
-    case OID_JSON:
-        return "JSON";
-    case OID_VARBIT:
-        return "BIT";
-    default:
-        return pg_type_is_string(oid) ? "VARCHAR" : declared->name;
+        return WANTED;
+    for (size_t i = 0; i < COUNT_OF(counterparts); i++) {
+        if (counterparts[i].oid == oid)
+            return (struct choice){.id = counterparts[i].id};
     }
+    return (struct choice){.id = TYPE_ID(VARCHAR), .is_json = oid == OID_JSON};
 }
 
-static const char *element_type(const struct pg_type_info *declared, const struct column *wanted,
-                                const struct reader *text, bool is_array, struct buffer *name)
+static struct choice choose_element(const struct pg_type_info *declared,
+                                    const struct column *wanted, const struct reader *text,
+                                    bool is_array)
 {
     if (declared ? declared->oid == OID_NUMERIC : wanted->kind == KIND_DECIMAL) {
         struct extent extent = extent_of(text, is_array);
-        return numeric_type(wanted, &extent, name);
+        return choose_numeric(wanted, &extent);
     }
-    const char *type = declared ? declared_type(declared, wanted) : NULL;
-    bool is_coarse = !type && wanted->kind == KIND_TIMESTAMP && wanted->per_second <= 1000;
-    return is_coarse ? "TIMESTAMP" : type;
+    struct choice choice = declared ? choose_declared(declared, wanted) : WANTED;
+    bool is_coarse = !choice.id && wanted->kind == KIND_TIMESTAMP && wanted->per_second <= 1000;
+    return is_coarse ? CHOICE(TIMESTAMP) : choice;
 }
 
 /* An array's OID does not tell its dimensions; its text does, unless it is empty. */
@@ -133,10 +153,9 @@ static bool is_usable(const struct column *wanted)
     return wanted->id >= TYPE_ID(BOOLEAN);
 }
 
-/* The name of the type to build, or NULL for the wanted one. A string type says no more than an
- * open one: drivers send anything as varchar, and DuckDB treats it as a literal too. */
-static const char *choose_type(uint32_t oid, const struct reader *text, const struct column *wanted,
-                               struct buffer *name)
+/* A string type says no more than an open one: drivers send anything as varchar, and DuckDB treats
+ * it as a literal too. */
+static struct choice choose(uint32_t oid, const struct reader *text, const struct column *wanted)
 {
     const struct pg_type_info *declared = pg_type_find(oid);
     bool is_array = declared && declared->oid != oid;
@@ -144,35 +163,50 @@ static const char *choose_type(uint32_t oid, const struct reader *text, const st
     if (declared && pg_type_is_string(declared->oid) && (!is_array || wants_array))
         declared = NULL;
     if (!declared && !wanted)
-        return "VARCHAR";
+        return CHOICE(VARCHAR);
     if (wanted && wanted->kind >= KIND_LIST &&
         (oid == OID_JSON || oid == OID_JSONB || (!declared && !wants_array)))
-        return NULL;
-    is_array = declared ? is_array : wants_array;
+        return WANTED;
 
-    const struct column *element = is_array == wants_array ? wanted : NULL;
-    const char *type =
-        element_type(declared, element ? column_element(element) : NULL, text, is_array, name);
-    if (!type || !is_array)
-        return type;
-    if (name->length == 0)
-        buffer_add_text(name, type);
-    for (unsigned i = dimensions_of(text, wanted); i > 0; i--)
-        buffer_add_text(name, "[]");
-    return buffer_text(name);
+    is_array = declared ? is_array : wants_array;
+    const struct column *element =
+        wanted && is_array == wants_array ? column_element(wanted) : NULL;
+    struct choice choice = choose_element(declared, element, text, is_array);
+    choice.dimensions = is_array ? dimensions_of(text, wanted) : 0;
+    return choice;
 }
 
-static bool retype(struct column *column, duckdb_v2_factory_handle factory, const char *name,
-                   struct error *err)
+/* From its parts: to have DuckDB parse a name would cost more than all the rest. */
+static duckdb_v2_logical_type_handle make_type(duckdb_v2_factory_handle factory,
+                                               struct choice choice)
 {
-    duckdb_v2_error_info_handle info = NULL;
     duckdb_v2_logical_type_handle type = NULL;
-    if (duckdb_v2_factory_create_type_from_text(factory, ENGINE_TEXT(name), &type, &info))
-        return engine_fail(&info, err);
+    duckdb_v2_value_handle parameters[2] = {0};
+    size_t count = 0;
+    if (choice.dimensions > 0) {
+        choice.dimensions--;
+        duckdb_v2_logical_type_handle child = make_type(factory, choice);
+        duckdb_v2_value_create_type(factory, child, &parameters[count++], NULL);
+        duckdb_v2_logical_type_destroy(&child);
+        choice.id = TYPE_ID(LIST);
+    } else if (choice.is_json) {
+        return column_text_type(factory, true);
+    } else if (choice.id == TYPE_ID(DECIMAL)) {
+        duckdb_v2_value_create_utinyint(factory, choice.precision, &parameters[count++], NULL);
+        duckdb_v2_value_create_utinyint(factory, choice.scale, &parameters[count++], NULL);
+    }
+    duckdb_v2_factory_create_type_from_id(factory, choice.id, NULL, parameters, count, &type, NULL);
+    while (count > 0)
+        duckdb_v2_value_destroy(&parameters[--count]);
+    return type;
+}
+
+static void retype(struct column *column, duckdb_v2_factory_handle factory, struct choice choice)
+{
+    duckdb_v2_logical_type_handle type = make_type(factory, choice);
     column_clear(column);
     column_init(column, type);
     duckdb_v2_logical_type_destroy(&type);
-    return true;
 }
 
 bool decoder_read(struct connection *connection, const struct pg_value *value,
@@ -181,7 +215,6 @@ bool decoder_read(struct connection *connection, const struct pg_value *value,
 {
     struct builder builder = {.factory = connection_factory(connection)};
     struct column column = {0};
-    struct buffer name = {0};
     struct reader bytes = reader_of(value->bytes, value->length);
     const struct reader *text = value->bytes ? &bytes : NULL;
     bool ok = false;
@@ -199,12 +232,12 @@ bool decoder_read(struct connection *connection, const struct pg_value *value,
                                           out, &info) ||
              engine_fail(&info, err);
     } else if (!text || builder_text(&builder, &typed, &bytes, err)) {
-        const char *type = usable ? choose_type(value->oid, text, &column, &name)
-                                  : choose_type(typed.oid, text, NULL, &name);
-        ok = (!type || retype(&column, builder.factory, type, err)) &&
-             builder_build(&builder, &column, text, out, err);
+        struct choice choice =
+            usable ? choose(value->oid, text, &column) : choose(typed.oid, text, NULL);
+        if (choice.id)
+            retype(&column, builder.factory, choice);
+        ok = builder_build(&builder, &column, text, out, err);
     }
-    buffer_free(&name);
     column_clear(&column);
     builder_clear(&builder);
     return ok;

@@ -184,8 +184,8 @@ static void force_null(const struct filler_plan *plan, size_t index, struct pg_c
     const struct pg_copy_style *style = &plan->splitter.style;
     if (!field->bytes && plan->never_null[index])
         *field = (struct pg_copy_field){.bytes = style->null, .length = style->null_length};
-    else if (field->bytes && plan->quoted_nulls[index] && field->length == style->null_length &&
-             memcmp(field->bytes, style->null, field->length) == 0)
+    else if (field->bytes && plan->quoted_nulls[index] &&
+             pg_copy_is_null(style, field->bytes, field->length))
         field->bytes = NULL;
 }
 

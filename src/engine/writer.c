@@ -86,7 +86,7 @@ static inline char *format_timestamp(char *at, struct writer *writer, const stru
         clock.offset = zone_offset(writer->zone, clock.seconds);
         clock.seconds += clock.offset;
     }
-    return pg_format_timestamp(at, &clock, for_json);
+    return pg_format_timestamp(at, &clock, for_json, &writer->date);
 }
 
 /* For the kinds whose text has a bounded length. */
@@ -132,20 +132,6 @@ static inline char *format(char *at, struct writer *writer, const struct column 
     }
 }
 
-static inline void add_bytes(struct buffer *out, const struct column *column, size_t slot)
-{
-    const duckdb_v2_bytes *bytes = &COLUMN_VALUE(column, duckdb_v2_bytes, slot);
-    const size_t inlined = sizeof bytes->value.inlined.inlined;
-    size_t length = bytes->value.inlined.length;
-    if (length > inlined) {
-        buffer_add(out, bytes->value.pointer.ptr, length);
-        return;
-    }
-    /* A copy of fixed size needs no call. */
-    memcpy(buffer_reserve(out, inlined), bytes->value.inlined.inlined, inlined);
-    out->length += length;
-}
-
 /* Lists of unequal length are written as they are, although Postgres has no such arrays. */
 static void add_array_text(struct writer *writer, const struct column *column, size_t slot)
 {
@@ -177,7 +163,7 @@ static inline void add_plain(struct writer *writer, const struct column *column,
     case KIND_JSON:
     case KIND_BIT:
     case KIND_BIGNUM:
-        add_bytes(out, column, slot);
+        writer_add_bytes(out, column, slot);
         break;
     case KIND_BLOB: {
         duckdb_v2_str bytes = column_bytes(column, slot);
@@ -191,7 +177,7 @@ static inline void add_plain(struct writer *writer, const struct column *column,
     }
 }
 
-void writer_add_text(struct writer *writer, const struct column *column, size_t slot)
+void writer_add_any_text(struct writer *writer, const struct column *column, size_t slot)
 {
     if (column->kind < KIND_LIST)
         add_plain(writer, column, slot, false);
@@ -409,7 +395,7 @@ static inline bool add_binary(struct writer *writer, const struct column *column
     switch (column->pg.oid) {
     case OID_TEXT:
     case OID_BYTEA:
-        add_bytes(out, column, slot);
+        writer_add_bytes(out, column, slot);
         return true;
     case OID_JSON:
         writer_add_json(writer, column, slot);

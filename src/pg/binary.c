@@ -43,7 +43,7 @@ static char *format_timestamp(char *at, struct reader *in, bool zoned)
     struct pg_clock clock = pg_clock_of(micros, MICROS_PER_SECOND);
     clock.seconds += PG_EPOCH_DAYS * SECONDS_PER_DAY;
     clock.zoned = zoned;
-    return pg_format_timestamp(at, &clock, false);
+    return pg_format_timestamp(at, &clock, false, &(struct pg_date_memo){0});
 }
 
 /* For the types of fixed size. Returns NULL for a value that the type cannot have. */

@@ -18,6 +18,12 @@ static inline void pg_copy_add_signature(struct buffer *out)
     buffer_add_u32(out, 0);
 }
 
+static inline bool pg_copy_is_null(const struct pg_copy_style *style, const char *text,
+                                   size_t length)
+{
+    return length == style->null_length && (length == 0 || memcmp(text, style->null, length) == 0);
+}
+
 /* Writing text and CSV */
 
 struct pg_copy_writer {
@@ -32,8 +38,17 @@ void pg_copy_writer_init(struct pg_copy_writer *writer, enum row_format format,
                          const struct pg_copy_style *style, size_t columns);
 
 /* Makes a field of the bytes from `start` to the end of `out`. */
-void pg_copy_escape(const struct pg_copy_writer *writer, struct buffer *out, size_t start,
-                    bool always_quoted);
+static inline void pg_copy_escape(const struct pg_copy_writer *writer, struct buffer *out,
+                                  size_t start, bool always_quoted)
+{
+    const char *text = out->data + start;
+    size_t length = out->length - start;
+    bool mistakable = writer->escapes.quote &&
+                      (pg_copy_is_null(&writer->style, text, length) ||
+                       (writer->lone_column && length == 2 && memcmp(text, "\\.", 2) == 0));
+    if (always_quoted || mistakable || pg_needs_escape(text, length, &writer->triggers))
+        pg_escape(out, start, &writer->escapes);
+}
 
 /* Reading takes two steps: one thread cuts the stream into blocks of whole rows, which is quick,
  * and any number of threads then split those into fields. */

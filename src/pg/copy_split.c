@@ -58,8 +58,7 @@ static inline bool take_null(const struct pg_copy_style *style, struct reader *i
 {
     struct reader rest = *in;
     const char *bytes = reader_take(&rest, style->null_length);
-    if (!bytes || !at_field_end(style, &rest) ||
-        memcmp(bytes, style->null, style->null_length) != 0)
+    if (!bytes || !at_field_end(style, &rest) || !pg_copy_is_null(style, bytes, style->null_length))
         return false;
     *in = rest;
     return true;

@@ -32,20 +32,3 @@ void pg_copy_writer_init(struct pg_copy_writer *writer, enum row_format format,
         special[control] = "btnvfr"[control - '\b'];
     writer->triggers = writer->escapes;
 }
-
-static bool equals(const char *text, size_t length, const char *other, size_t other_length)
-{
-    return length == other_length && (length == 0 || memcmp(text, other, length) == 0);
-}
-
-void pg_copy_escape(const struct pg_copy_writer *writer, struct buffer *out, size_t start,
-                    bool always_quoted)
-{
-    const char *text = out->data + start;
-    size_t length = out->length - start;
-    bool mistakable = writer->escapes.quote &&
-                      (equals(text, length, writer->style.null, writer->style.null_length) ||
-                       (writer->lone_column && equals(text, length, "\\.", 2)));
-    if (always_quoted || mistakable || pg_needs_escape(text, length, &writer->triggers))
-        pg_escape(out, start, &writer->escapes);
-}

@@ -223,14 +223,18 @@ char *pg_format_time(char *out, const struct pg_clock *clock)
     return put_time(out, (uint32_t)clock->seconds, clock, false);
 }
 
-char *pg_format_timestamp(char *out, const struct pg_clock *clock, bool for_json)
+char *pg_format_timestamp(char *out, const struct pg_clock *clock, bool for_json,
+                          struct pg_date_memo *memo)
 {
-    bool before_christ;
     int64_t days = floor_divide(clock->seconds, SECONDS_PER_DAY);
-    out = put_date(out, days, &before_christ);
+    if (memo->length == 0 || memo->days != days) {
+        memo->length = (uint8_t)(put_date(memo->text, days, &memo->before_christ) - memo->text);
+        memo->days = days;
+    }
+    out = (char *)memcpy(out, memo->text, sizeof memo->text) + memo->length;
     *out++ = for_json ? 'T' : ' ';
     out = put_time(out, (uint32_t)(clock->seconds - days * SECONDS_PER_DAY), clock, for_json);
-    return before_christ ? put_text(out, " BC") : out;
+    return memo->before_christ ? put_text(out, " BC") : out;
 }
 
 char *pg_format_interval(char *out, int32_t months, int32_t days, int64_t microseconds)

@@ -52,8 +52,17 @@ char *pg_format_infinity(char *out, bool negative);
 char *pg_format_date(char *out, int64_t days);
 char *pg_format_time(char *out, const struct pg_clock *clock);
 
+/* Neighbouring timestamps mostly fall on the same day. A zeroed memo is empty. */
+struct pg_date_memo {
+    int64_t days;
+    char text[16];
+    uint8_t length;
+    bool before_christ;
+};
+
 /* `for_json` picks the spelling of to_json(): a T, and minutes in every offset. */
-char *pg_format_timestamp(char *out, const struct pg_clock *clock, bool for_json);
+char *pg_format_timestamp(char *out, const struct pg_clock *clock, bool for_json,
+                          struct pg_date_memo *memo);
 char *pg_format_interval(char *out, int32_t months, int32_t days, int64_t microseconds);
 
 #endif
