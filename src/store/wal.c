@@ -226,6 +226,20 @@ bool wal_read(const struct wal *wal, void *bytes, size_t length, uint64_t offset
     return true;
 }
 
+/* Comes before the frame that ends at `end`. The other way round, a disk that filled up between
+ * the two would fail a commit whose frame is whole, and which recovery would then bring back. */
+static bool grow_past(struct wal *wal, uint64_t end)
+{
+    static const char zeros[GROWTH_STEP];
+    if (end <= wal->allocated)
+        return true;
+    size_t length = GROWTH_STEP - end % GROWTH_STEP;
+    if (!disk_write(wal->fd, zeros, length, end))
+        return false;
+    wal->allocated = end + length;
+    return true;
+}
+
 static bool write_frame(struct wal *wal, const void *bytes, size_t length, struct error *err)
 {
     struct buffer frame = {0};
@@ -237,16 +251,9 @@ static bool write_frame(struct wal *wal, const void *bytes, size_t length, struc
     buffer_add_u64(&frame, checksum);
     buffer_add(&frame, bytes, length);
 
-    uint64_t end = offset + frame.length;
-    if (end > wal->allocated) {
-        size_t zeros = GROWTH_STEP - end % GROWTH_STEP;
-        memset(buffer_reserve(&frame, zeros), 0, zeros);
-        frame.length += zeros;
-    }
-
-    bool ok = disk_write(wal->fd, frame.data, frame.length, offset);
+    bool ok = grow_past(wal, offset + frame.length) &&
+              disk_write(wal->fd, frame.data, frame.length, offset);
     if (ok) {
-        wal->allocated = MAX(wal->allocated, offset + frame.length);
         wal->unsynced = true;
         add_frame(wal, length, checksum);
     } else {
