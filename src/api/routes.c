@@ -8,6 +8,7 @@
 #define OPERATION(name) &operation_endpoint, name
 
 static const struct route routes[] = {
+    {"POST", "/v1/organizations", OPERATION("create_organization")},
     {"POST", "/v1/users", OPERATION("create_user")},
     {"POST", "/v1/users/{username}/tokens", OPERATION("create_token")},
     {"POST", "/v1/uploads", &upload_endpoint, NULL},

@@ -4,21 +4,11 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "warehouse/databases.h"
 #include "warehouse/tokens.h"
 
-struct new_account {
-    struct id organization_id;
-    const char *name;
-    const char *description;
-    const char *role;
-    bool is_operator;
-};
-
-/* Inside a transaction. */
-static struct id insert_account(struct catalog *catalog, const struct new_account *account)
+struct id accounts_insert(struct catalog *catalog, const struct new_account *account)
 {
     struct id id = id_new();
     catalog_run(catalog,
@@ -28,31 +18,6 @@ static struct id insert_account(struct catalog *catalog, const struct new_accoun
                 account->role, account->is_operator, clock_wall());
     databases_insert(catalog, &id, FIRST_DATABASE, &(struct snapshot){0});
     return id;
-}
-
-static bool found_server(struct warehouse *warehouse, struct catalog *catalog, struct error *err)
-{
-    struct new_account admin = {id_new(), "admin", NULL, "admin", .is_operator = true};
-    catalog_begin(catalog);
-    catalog_run(catalog, "INSERT INTO organizations (id, name, created_at) VALUES ($1, $2, $3)",
-                "isI", &admin.organization_id, "default", clock_wall());
-    struct new_token token = {.account_id = insert_account(catalog, &admin), .name = "first"};
-    json_auto_t *minted = tokens_insert(catalog, &token);
-
-    /* The file comes first: a crash in between founds the server again. */
-    char line[128];
-    text_write(line, sizeof line, "%s\n", field_text(minted, "token"));
-    return file_replace(warehouse->folder_fd, ADMIN_TOKEN_FILE, line, strlen(line), err) &&
-           catalog_commit(catalog, err);
-}
-
-bool accounts_found_server(struct warehouse *warehouse, bool *founded, struct error *err)
-{
-    struct catalog *catalog = catalog_borrow(warehouse->catalogs);
-    *founded = !catalog_row(catalog, "SELECT 1 FROM organizations LIMIT 1", "");
-    bool ok = catalog_ok(catalog, err) && (!*founded || found_server(warehouse, catalog, err));
-    catalog_return(catalog);
-    return ok;
 }
 
 json_t *accounts_find(struct call *call, const char *name, struct error *err)
@@ -71,7 +36,7 @@ static bool is_letter(unsigned char byte)
     return isalpha(byte) || byte >= 0x80;
 }
 
-static bool check_username(const char *name, struct error *err)
+bool check_username(const char *name, struct error *err)
 {
     if (!check_name("user", name, err))
         return false;
@@ -96,7 +61,7 @@ bool accounts_create(struct call *call, struct error *err)
     if (accounts_find(call, account.name, err))
         return error_set(err, SQLSTATE_DUPLICATE_OBJECT, "user \"%s\" already exists",
                          account.name);
-    insert_account(call->catalog, &account);
+    accounts_insert(call->catalog, &account);
     call->result =
         json_pack("{s:s, s:s*}", "username", account.name, "description", account.description);
     return catalog_commit(call->catalog, err);

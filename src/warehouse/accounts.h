@@ -4,8 +4,18 @@
 
 #include "warehouse/call.h"
 
-/* On a first start, makes the organization `default`, its admin and the admin's token file. */
-MUST_USE bool accounts_found_server(struct warehouse *warehouse, bool *founded, struct error *err);
+struct new_account {
+    struct id organization_id;
+    const char *name;
+    const char *description;
+    const char *role;
+    bool is_operator;
+};
+
+MUST_USE bool check_username(const char *name, struct error *err);
+
+/* Inside a transaction. Also makes the account's first database. */
+struct id accounts_insert(struct catalog *catalog, const struct new_account *account);
 
 /* The account of that name in the caller's organization, or NULL with 42704. */
 MUST_USE json_t *accounts_find(struct call *call, const char *name, struct error *err);

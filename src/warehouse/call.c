@@ -8,7 +8,7 @@ enum role role_of(const json_t *account)
 {
     const char *role = field_text(account, "role");
     if (text_equal(role, "admin"))
-        return ROLE_ADMIN;
+        return field_flag(account, "is_operator") ? ROLE_OPERATOR : ROLE_ADMIN;
     return text_equal(role, "builder") ? ROLE_BUILDER : ROLE_EXPLORER;
 }
 

@@ -15,6 +15,7 @@ enum role {
     ROLE_EXPLORER,
     ROLE_BUILDER,
     ROLE_ADMIN,
+    ROLE_OPERATOR, /* the admin who also runs the server */
 };
 
 struct call {

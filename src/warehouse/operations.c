@@ -4,6 +4,7 @@
 #include "warehouse/attachments.h"
 #include "warehouse/databases.h"
 #include "warehouse/instances.h"
+#include "warehouse/organizations.h"
 #include "warehouse/shares.h"
 #include "warehouse/tokens.h"
 
@@ -20,6 +21,7 @@ static const struct operation {
     enum role role;
     enum token_need token;
 } operations[] = {
+    {"create_organization", organizations_create, ROLE_OPERATOR, UNRESTRICTED},
     {"create_user", accounts_create, ROLE_BUILDER, UNRESTRICTED},
     {"create_token", tokens_create, ROLE_EXPLORER, UNRESTRICTED},
 

@@ -11,8 +11,8 @@
 #include "base/thread.h"
 #include "config/config.h"
 #include "heads/hold.h"
-#include "warehouse/accounts.h"
 #include "warehouse/chores.h"
+#include "warehouse/organizations.h"
 #include "warehouse/requests.h"
 #include "warehouse/uploads.h"
 
@@ -54,7 +54,7 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     uploads_remove_unfinished(warehouse);
 
     warehouse->flocks = flocks_open(warehouse->config, &requests_handler, warehouse, err);
-    if (!warehouse->flocks || !accounts_found_server(warehouse, &warehouse->is_new, err))
+    if (!warehouse->flocks || !organizations_found_first(warehouse, &warehouse->is_new, err))
         return false;
     warehouse->chores = chores_start(warehouse);
     return true;

@@ -19,6 +19,35 @@ CREATE TABLE accounts (
 );
 CREATE UNIQUE INDEX accounts_by_name ON accounts (organization_id, lower(name));
 
+-- Every organization has a row for each preset (explorer, builder, admin), so that a share can be
+-- granted to one.
+CREATE TABLE roles (
+    id              TEXT PRIMARY KEY,
+    organization_id TEXT NOT NULL REFERENCES organizations,
+    name            TEXT NOT NULL,
+    created_at      BIGINT NOT NULL
+);
+CREATE UNIQUE INDEX roles_by_name ON roles (organization_id, lower(name));
+
+-- Of custom roles only: an account's preset is its `role`.
+CREATE TABLE role_members (
+    role_id    TEXT NOT NULL REFERENCES roles ON DELETE CASCADE,
+    account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    granted_at BIGINT NOT NULL,
+    PRIMARY KEY (account_id, role_id)
+);
+CREATE INDEX role_members_by_role ON role_members (role_id);
+
+-- Every role that an account has. An admin is also a builder, and a builder an explorer.
+CREATE VIEW account_roles AS
+SELECT account_id, role_id FROM role_members
+UNION ALL
+SELECT accounts.id, roles.id
+FROM accounts
+JOIN roles
+  ON roles.organization_id = accounts.organization_id
+ AND lower(roles.name) IN ('explorer', role, CASE role WHEN 'admin' THEN 'builder' END);
+
 CREATE TABLE tokens (
     id           TEXT PRIMARY KEY,
     account_id   TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
