@@ -19,10 +19,10 @@ from .checks import eventually
 from .paths import BROOD, FLIGHTS, clean_environment
 from .processes import descendants, is_alive
 
-# What a sanitizer, assert() or the C library prints when a process has gone wrong.
+# What a sanitizer, assert(), the C library or the zygote prints when a process has gone wrong.
 FAULT = re.compile(
     r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: |Assertion .* failed"
-    r"|\*\*\* .* \*\*\*: terminated|terminate called"
+    r"|\*\*\* .* \*\*\*: terminated|terminate called|crashed with signal"
 )
 
 _serial = itertools.count(1)
