@@ -32,6 +32,9 @@ function(build_from target file)
   list(TRANSFORM folders PREPEND brood_ OUTPUT_VARIABLE libraries)
   list(REMOVE_DUPLICATES libraries)
   target_link_libraries(${target} PRIVATE ${libraries} m)
+  if(shim IN_LIST folders)
+    target_link_libraries(${target} PRIVATE duckdb) # what the shim is for
+  endif()
   return(PROPAGATE folders)
 endfunction()
 

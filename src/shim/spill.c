@@ -4,13 +4,17 @@
  * guessed. So the folder allows only the buffer manager's own steps, which no SQL function takes:
  *
  * - A file is written with pwrite(), through the descriptor that created it. It has no name, and
- *   takes no space, until then.
+ *   takes no space, until then. One that was truncated first, as COPY does, cannot be written.
  * - A shared file (.tmp) is read through that same descriptor.
  * - A file of one buffer (.block) is opened again, and read as two words and then all the rest
- *   in one call. The words are sizes. */
+ *   in one call. The words are sizes.
+ *
+ * One step cannot be told from the buffer manager's: COPY with OVERWRITE removes a .block file in
+ * the same way. That would fail its owner's query, so sessions must not pass COPY TO a file on. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <search.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -25,13 +29,15 @@
 
 struct spill {
     char *name;
-    int fd;              /* -1 until it is written */
-    unsigned references; /* its descriptors, and its name */
+    int fd;                       /* -1 until it is written */
+    atomic_bool is_being_written; /* its creator has it open */
+    unsigned references;          /* its descriptors, and its name */
 };
 
 struct spill_file {
     struct file file;
     struct spill *spill;
+    bool barred;     /* from writing */
     size_t consumed; /* by a reader that opened it again */
 };
 
@@ -43,16 +49,19 @@ static int compare_names(const void *left, const void *right)
     return strcmp(((const struct spill *)left)->name, ((const struct spill *)right)->name);
 }
 
-/* The caller releases the result. With `forget`, the name is gone afterwards. */
-static struct spill *find_spill(const char *name, bool forget)
+/* Needs `lock`. */
+static struct spill *look_up(const char *name)
 {
-    struct spill key = {.name = (char *)name};
+    struct spill **found = tfind(&(struct spill){.name = (char *)name}, &names, compare_names);
+    return found ? *found : NULL;
+}
+
+/* The caller releases the result. */
+static struct spill *find_spill(const char *name)
+{
     pthread_mutex_lock(&lock);
-    struct spill **found = tfind(&key, &names, compare_names);
-    struct spill *spill = found ? *found : NULL;
-    if (spill && forget)
-        tdelete(&key, &names, compare_names);
-    else if (spill)
+    struct spill *spill = look_up(name);
+    if (spill)
         spill->references++;
     pthread_mutex_unlock(&lock);
     return spill;
@@ -73,7 +82,7 @@ static void release_spill(struct spill *spill)
 /* Needs `lock`. */
 static int give_space(struct spill *spill)
 {
-    if (tfind(spill, &names, compare_names))
+    if (look_up(spill->name))
         return fail_with(EEXIST);
     struct error err;
     spill->fd = shim_open_scratch(&err);
@@ -138,19 +147,27 @@ static ssize_t read_file(struct file *file, void *bytes, size_t length, off_t of
 
 static ssize_t write_file(struct file *file, const void *bytes, size_t length, off_t offset)
 {
-    int fd = descriptor_of(((struct spill_file *)file)->spill, true);
+    struct spill_file *self = (struct spill_file *)file;
+    int fd = self->barred ? fail_with(EACCES) : descriptor_of(self->spill, true);
     return fd < 0 ? -1 : pwrite(fd, bytes, length, offset);
 }
 
 static int truncate_file(struct file *file, off_t size)
 {
-    int fd = descriptor_of(((struct spill_file *)file)->spill, false);
-    return fd < 0 ? 0 : ftruncate(fd, size);
+    struct spill_file *self = (struct spill_file *)file;
+    int fd = descriptor_of(self->spill, false);
+    if (fd >= 0)
+        return ftruncate(fd, size);
+    self->barred = true; /* and not refused: DuckDB makes its empty marker file this way */
+    return 0;
 }
 
 static void close_file(struct file *file)
 {
-    release_spill(((struct spill_file *)file)->spill);
+    struct spill *spill = ((struct spill_file *)file)->spill;
+    if (file->flags & O_CREAT)
+        spill->is_being_written = false;
+    release_spill(spill);
     free(file);
 }
 
@@ -168,7 +185,7 @@ static int open_name(const char *name, int flags)
     if (!text_after(name, NAME_PREFIX) || (!creates && (flags & O_ACCMODE) != O_RDONLY))
         return fail_with(EACCES);
 
-    struct spill *spill = find_spill(name, false);
+    struct spill *spill = find_spill(name);
     if (spill && (creates || !text_equal(strrchr(name, '.'), ".block"))) {
         release_spill(spill);
         return fail_with(EACCES);
@@ -177,7 +194,8 @@ static int open_name(const char *name, int flags)
         return fail_with(ENOENT);
     if (!spill) {
         spill = memory_new(1, sizeof *spill);
-        *spill = (struct spill){.name = text_copy(name), .fd = -1, .references = 1};
+        *spill = (struct spill){
+            .name = text_copy(name), .fd = -1, .is_being_written = true, .references = 1};
     }
     struct spill_file *self = memory_new(1, sizeof *self);
     *self = (struct spill_file){.file = {.methods = &methods, .flags = flags}, .spill = spill};
@@ -186,7 +204,7 @@ static int open_name(const char *name, int flags)
 
 static int stat_name(const char *name, struct stat *status)
 {
-    struct spill *spill = find_spill(name, false);
+    struct spill *spill = find_spill(name);
     if (!spill)
         return fail_with(ENOENT);
     off_t size = size_spill(spill);
@@ -197,7 +215,14 @@ static int stat_name(const char *name, struct stat *status)
 /* A file that was never written has no name to remove, and that is no failure. */
 static int remove_name(const char *name)
 {
-    struct spill *spill = find_spill(name, true);
+    pthread_mutex_lock(&lock);
+    struct spill *spill = look_up(name);
+    bool in_use = spill && spill->is_being_written;
+    if (spill && !in_use)
+        tdelete(spill, &names, compare_names);
+    pthread_mutex_unlock(&lock);
+    if (in_use)
+        return fail_with(EACCES);
     if (spill)
         release_spill(spill);
     return 0;
