@@ -174,11 +174,19 @@ static void prepare_process(void)
 static bool start(struct gateway *gateway, struct error *err)
 {
     struct port *port = &gateway->port;
-    if (!(port->warehouse = warehouse_open(port->config, err)))
+    /* A second server on the folder probably wants the same ports too, and the folder is the better
+     * thing to report. So the lock comes first; but nothing is founded until the ports are ours. */
+    int folder_fd = warehouse_lock_folder(port->config->data, err);
+    if (folder_fd < 0)
         return false;
-    unlinkat(warehouse_folder(port->warehouse), ENDPOINTS_FILE, 0);
+    unlinkat(folder_fd, ENDPOINTS_FILE, 0);
     if (!listener_open(&gateway->pg, port->config->pg, err) ||
-        !listener_open(&gateway->http, port->config->http, err) || !open_tls(gateway, err))
+        !listener_open(&gateway->http, port->config->http, err)) {
+        close(folder_fd);
+        return false;
+    }
+    if (!(port->warehouse = warehouse_open(port->config, folder_fd, err)) ||
+        !open_tls(gateway, err))
         return false;
     open_loop(gateway);
     gateway->api = api_start(port->config, port->warehouse, &gateway->http.fd,

@@ -18,17 +18,22 @@
 
 #define REQUEST_THREADS 1024
 
+int warehouse_lock_folder(const char *path, struct error *err)
+{
+    int fd = file_open_folder(AT_FDCWD, path, err);
+    if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return fd;
+    if (errno == EWOULDBLOCK)
+        error_set(err, SQLSTATE_OBJECT_IN_USE, "data folder \"%s\" is in use by another server",
+                  path);
+    else
+        error_set_errno(err, errno, "could not lock data folder \"%s\"", path);
+    file_close(&fd);
+    return -1;
+}
+
 static bool open_folders(struct warehouse *warehouse, struct error *err)
 {
-    const char *path = warehouse->config->data;
-    if ((warehouse->folder_fd = file_open_folder(AT_FDCWD, path, err)) < 0)
-        return false;
-    if (flock(warehouse->folder_fd, LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK)
-            return error_set_errno(err, errno, "could not lock data folder \"%s\"", path);
-        return error_set(err, SQLSTATE_OBJECT_IN_USE,
-                         "data folder \"%s\" is in use by another server", path);
-    }
     return (warehouse->uploads_fd = file_open_folder(warehouse->folder_fd, "uploads", err)) >= 0 &&
            (warehouse->scratch_fd = file_open_folder(warehouse->folder_fd, "scratch", err)) >= 0;
 }
@@ -60,11 +65,11 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     return true;
 }
 
-struct warehouse *warehouse_open(const struct config *config, struct error *err)
+struct warehouse *warehouse_open(const struct config *config, int folder_fd, struct error *err)
 {
     struct warehouse *warehouse = memory_new(1, sizeof *warehouse);
-    *warehouse =
-        (struct warehouse){.config = config, .folder_fd = -1, .uploads_fd = -1, .scratch_fd = -1};
+    *warehouse = (struct warehouse){
+        .config = config, .folder_fd = folder_fd, .uploads_fd = -1, .scratch_fd = -1};
     if (open_parts(warehouse, err))
         return warehouse;
     warehouse_close(warehouse);

@@ -11,8 +11,13 @@ struct warehouse;
 #define ADMIN_TOKEN_FILE "admin.token"
 #define FIRST_DATABASE   "my_db"
 
-/* Locks the data folder, founding the server in it if it is new. `config` is borrowed. */
-MUST_USE struct warehouse *warehouse_open(const struct config *config, struct error *err);
+/* Opens the data folder, creating it if it is missing, and keeps other servers out of it for as
+ * long as the descriptor is open. Returns -1 on failure. */
+MUST_USE int warehouse_lock_folder(const char *path, struct error *err);
+
+/* Takes the locked folder, and founds the server in it if it is new. `config` is borrowed. */
+MUST_USE struct warehouse *warehouse_open(const struct config *config, int folder_fd,
+                                          struct error *err);
 
 /* No session or call may be left. Accepts NULL. */
 void warehouse_close(struct warehouse *warehouse);
