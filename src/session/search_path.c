@@ -115,7 +115,7 @@ static bool try_entry(struct connection *connection, struct buffer *found, const
     return !entry->database && try_schema(connection, found, entry->schema, "main", err);
 }
 
-bool search_path_apply(struct connection *connection, const char *path, bool *complete,
+bool search_path_apply(struct connection *connection, const char *path, bool strict, bool *complete,
                        struct error *err)
 {
     struct entry current = current_entry(connection);
@@ -126,7 +126,7 @@ bool search_path_apply(struct connection *connection, const char *path, bool *co
     while (ok && *path) {
         struct entry entry = take_entry(&path);
         if (!try_entry(connection, &found, database, &entry, err)) {
-            ok = is_missing(err);
+            ok = is_missing(err) && !(strict && entry.database);
             *complete = false;
         }
         entry_clear(&entry);

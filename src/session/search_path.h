@@ -8,9 +8,10 @@
 #include "engine/engine.h"
 
 /* Gives the connection those schemas of `path` that exist; `*complete` says whether all do.
- * `public` stands for `main` in a database that has no such schema. */
-MUST_USE bool search_path_apply(struct connection *connection, const char *path, bool *complete,
-                                struct error *err);
+ * `public` stands for `main` in a database that has no such schema. If `strict`, a missing schema
+ * whose database is named is an error: that database may only need attaching. */
+MUST_USE bool search_path_apply(struct connection *connection, const char *path, bool strict,
+                                bool *complete, struct error *err);
 
 /* Sets a path as DuckDB spells it. */
 MUST_USE bool search_path_put(struct connection *connection, const char *path, struct error *err);

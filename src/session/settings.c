@@ -405,12 +405,13 @@ bool settings_apply_path(struct settings *settings, struct connection *connectio
                          struct error *err)
 {
     const char *path = override_of(settings, settings->engine.as_of, "search_path");
-    if (!settings->path_in_doubt && text_equal(path, settings->applied_path))
+    bool is_new = !text_equal(path, settings->applied_path);
+    if (!is_new && !settings->path_in_doubt)
         return true;
     free(settings->applied_path);
     settings->applied_path = text_copy(path);
     bool complete;
-    bool ok = search_path_apply(connection, path ? path : "", &complete, err);
+    bool ok = search_path_apply(connection, path ? path : "", is_new, &complete, err);
     settings->path_in_doubt = !ok || !complete;
     return ok;
 }

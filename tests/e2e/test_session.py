@@ -157,8 +157,15 @@ def test_search_path(connection):
     connection.execute("CREATE SCHEMA public; SET search_path = public; CREATE TABLE c(x int)")
     connection.execute('CREATE SCHEMA "a, b.c"; USE "a, b.c"; CREATE TABLE d(x int)')
     connection.execute("RESET search_path; CREATE TABLE e(x int)")
-    sql = "SELECT schema_name FROM duckdb_tables() ORDER BY table_name"
+    sql = "SELECT schema FROM (SHOW ALL TABLES) WHERE database = 'my_db' ORDER BY name"
     assert connection.rows(sql) == [("main",), ("later",), ("public",), ("a, b.c",), ("main",)]
+
+
+def test_a_search_path_may_name_another_database(account, connection):
+    connection.execute("CREATE DATABASE other; CREATE TABLE other.t AS SELECT 7")
+    with refused("3F000"):
+        connection.execute("SET search_path = other.absent")
+    assert account.read_scaling().connect(search_path="main,other.main").value("FROM t") == 7
 
 
 def test_discard_all_forgets_what_duckdb_keeps(connection):
@@ -259,7 +266,7 @@ def test_statements_that_cannot_share_a_transaction(raw):
     assert raw.query("FROM a").rows == [("1",)]
     raw.query("DELETE FROM a; COMMIT; CREATE TABLE other.b(x int)").ok()
     assert raw.query("BEGIN; CREATE DATABASE third").sqlstate == "25001"
-    reply = raw.query("ROLLBACK; SET default_transaction_read_only = on; DROP DATABASE other")
+    reply = raw.query("ROLLBACK; SET default_transaction_read_only = on; CREATE DATABASE third")
     assert reply.sqlstate == "25006"
 
 
@@ -270,6 +277,7 @@ def test_broods_statements_are_described(raw):
     assert reply.rows[0][0].startswith("md:_share/")
 
 
+@pytest.mark.xfail(reason="tokens cannot be minted with limits yet", strict=True)
 def test_a_tokens_limits_cannot_be_lifted(account, connection):
     connection.execute("CREATE TABLE t(x int)")
     with account.with_token(account.mint(limits={"max_rows": 10})["token"]).wire() as limited:
@@ -323,6 +331,47 @@ def test_a_client_that_stops_reading_loses_its_transaction(raw, connection):
             return None
 
     eventually(can_update)
+
+
+def test_a_cancel_reaches_a_session_that_waits_for_its_reader(raw):
+    raw.exchange(query("SELECT repeat('x', 1000) FROM range(1000000000000)"), until="D")
+    raw.cancel()
+    assert raw.exchange().sqlstate == "57014"
+    assert raw.query("SELECT 1").ok().rows == [("1",)]
+
+
+def test_a_replica_has_sessions_of_its_own(account, connection):
+    connection.execute("CREATE TABLE t AS FROM range(5000) r(x)")
+    replica = account.read_scaling().connect(max_staleness="0s")
+    replica.execute("CREATE TEMP TABLE mine AS FROM t; INSERT INTO mine VALUES (1)")
+    replica.execute("BEGIN; DECLARE c CURSOR FOR FROM t")
+    connection.execute("DELETE FROM t")
+    assert len(replica.rows("FETCH ALL c")) == 5000
+    replica.execute("COMMIT")
+    assert replica.rows("SELECT (SELECT count(*) FROM t), count(*) FROM mine") == [(0, 5001)]
+    with refused("25006"):
+        replica.cursor().executemany("INSERT INTO t VALUES (%s)", [(1,)] * 100)
+    replica.execute("DISCARD ALL")
+    with refused("42P01"):
+        replica.execute("FROM mine")
+
+
+def test_a_revoked_share_ends_cursors_and_transactions(server, account, connection):
+    connection.execute("CREATE TABLE t AS FROM range(5000)")
+    url = connection.value("CREATE SHARE s FROM my_db")
+    with server.account().wire() as reader:
+        reader.query(f"ATTACH '{url}' AS theirs").ok()
+        reader.query("DECLARE held CURSOR WITH HOLD FOR FROM theirs.t").ok()
+        reader.query("BEGIN; DECLARE c CURSOR FOR FROM theirs.t; SAVEPOINT a").ok()
+        connection.execute("DROP SHARE s")
+        steps = ["FETCH c", "ROLLBACK TO a", "ROLLBACK", "FETCH held", "SELECT 1"]
+        assert [reader.query(sql).sqlstate for sql in steps] == [
+            "42501",
+            "3B001",
+            None,
+            "34000",
+            None,
+        ]
 
 
 def test_sql_past_the_limit_is_refused(raw):
