@@ -77,7 +77,7 @@ static void write_header(struct volume *volume, const void *bytes, uint64_t offs
     pthread_mutex_lock(&volume->map_lock);
     map_set_header(volume->map, offset / HEADER_SIZE, bytes);
     volume->map_changed = true;
-    volume->header_changed = true;
+    volume->header_changed |= offset > 0; /* the first one only names the format */
     pthread_mutex_unlock(&volume->map_lock);
 }
 
@@ -156,6 +156,8 @@ static bool publish_map(struct volume *volume, struct error *err)
     bool ok = segments_sync(volume->segments, err) || volume_fail(volume, err);
     if (ok) {
         pthread_mutex_lock(&volume->head_lock);
+        if (checkpointed)
+            volume_drop_stale_wal(volume);
         ok = volume_publish(volume, &map, err);
         pthread_mutex_unlock(&volume->head_lock);
     }

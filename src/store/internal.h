@@ -20,6 +20,7 @@ enum volume_state {
 struct wal_file {
     struct wal *wal;           /* NULL: the file does not exist */
     struct wal_prefix durable; /* what the head has, or would have, under this name */
+    bool inherited;            /* `durable` is still what the volume was opened with */
 };
 
 /* Locks are taken in the order in which they are declared. */
@@ -65,6 +66,7 @@ bool volume_fail(struct volume *volume, const struct error *cause);
 /* These need `head_lock`. `map` may be NULL. */
 MUST_USE bool volume_publish(struct volume *volume, const struct buffer *map, struct error *err);
 MUST_USE bool volume_sync_wal(struct volume *volume, enum volume_file file, struct error *err);
+void volume_drop_stale_wal(struct volume *volume);
 void volume_count_frames(struct volume *volume);
 
 /* blocks.c: the database file. */

@@ -58,7 +58,7 @@ struct volume *volume_open(const struct snapshot *snapshot, const struct buffer 
         const struct wal_prefix *prefix = &snapshot->wals[i];
         if (!id_is_set(&prefix->object))
             continue;
-        volume->wals[i] = (struct wal_file){wal_open(host, context, prefix, err), *prefix};
+        volume->wals[i] = (struct wal_file){wal_open(host, context, prefix, err), *prefix, true};
         if (!volume->wals[i].wal) {
             volume_free(volume);
             return NULL;
@@ -159,12 +159,26 @@ bool volume_sync_wal(struct volume *volume, enum volume_file file, struct error 
     struct wal_prefix before = entry->durable;
     if (!wal_sync(entry->wal, &entry->durable, err))
         return volume_fail(volume, err);
+    entry->inherited = false;
     if (file == FILE_RECOVERY_WAL)
         return true;
     if (!id_equal(&before.object, &entry->durable.object))
         return volume_publish(volume, NULL, err);
     return before.length == entry->durable.length ||
            volume->host->advance(volume->context, &entry->durable, err) || volume_fail(volume, err);
+}
+
+/* A checkpoint first syncs a marker to the WAL, unless that holds no commit. In that case DuckDB
+ * leaves the file in place, and would refuse to open it beside the newer header. */
+void volume_drop_stale_wal(struct volume *volume)
+{
+    struct wal_file *entry = &volume->wals[FILE_WAL];
+    if (!entry->inherited)
+        return;
+    *entry = (struct wal_file){.wal = entry->wal};
+    if (!wal_is_own(entry->wal))
+        wal_truncate(entry->wal, 0);
+    volume_count_frames(volume);
 }
 
 /* DuckDB cannot take back a commit whose sync fails, so the fence syncs what is written. Bytes

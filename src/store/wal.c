@@ -121,6 +121,11 @@ size_t wal_frames(const struct wal *wal)
     return wal->size == 0 ? 0 : find_frame(wal, wal->size - 1) + 1;
 }
 
+bool wal_is_own(const struct wal *wal)
+{
+    return wal->own;
+}
+
 bool wal_is_unsynced(const struct wal *wal)
 {
     return wal->unsynced;

@@ -34,6 +34,9 @@ MUST_USE bool wal_append(struct wal *wal, const void *bytes, size_t length, stru
 /* Shortens the file. Does no I/O. */
 void wal_truncate(struct wal *wal, uint64_t size);
 
+/* Whether the file is in an object that it created. */
+bool wal_is_own(const struct wal *wal);
+
 /* Whether the file has changed since it was opened or synced. */
 bool wal_is_unsynced(const struct wal *wal);
 

@@ -118,6 +118,60 @@ static void test_snapshot_within_a_checkpoint(UNUSED void **state)
     duck_detach(&db);
 }
 
+/* 4, 10: a fence can leave the first frames of a transaction in the head, and nothing else. */
+static void test_checkpoint_after_an_unfinished_first_commit(UNUSED void **state)
+{
+    create_database();
+    assert_true(insert(SMALL));
+    duck_run("CHECKPOINT db");
+    assert_true(insert(MEDIUM));
+    duck_detach(&db);
+    head.snapshot.wals[WAL_MAIN].length = 12 + 12 + 4096; /* the header and one frame */
+
+    db = duck_attach("db", &head, true);
+    duck_run("SET auto_checkpoint_skip_wal_threshold = 1; SET checkpoint_threshold = '1KB'");
+    assert_true(insert(MEDIUM));
+    assert_int_equal(batches_at(head, true), 0x5);
+    duck_detach(&db);
+}
+
+static atomic_int committed;
+
+static void *commit_steadily(UNUSED void *argument)
+{
+    duckdb_connection own = duck_connect();
+    for (int i = 0; i < 100; i++) {
+        int rows = i % 20 == 0 ? LARGE : SMALL;
+        assert_true(duck_try(own, "INSERT INTO db.t SELECT 0, %d, range, range = 0 FROM range(%d)",
+                             rows, rows));
+        committed++;
+    }
+    duckdb_disconnect(&own);
+    return NULL;
+}
+
+/* 3, 4 */
+static void test_snapshots_among_writers_and_checkpoints(UNUSED void **state)
+{
+    create_database();
+    duck_run("SET threads = 3; SET wal_autocheckpoint_entries = 10");
+    pthread_t writers[3];
+    for (size_t i = 0; i < COUNT_OF(writers); i++)
+        assert_int_equal(pthread_create(&writers[i], NULL, commit_steadily, NULL), 0);
+    for (int before = 0; before < 300;) {
+        before = committed;
+        struct head snapshot = head_copy(&head);
+        struct attached copy = duck_attach("copy", &snapshot, false);
+        assert_true(duck_number("SELECT count(*) FILTER (n = 0) FROM copy.t") >= before);
+        assert_int_equal(duck_number("SELECT count(*) - coalesce(sum(rows * h), 0) FROM copy.t"),
+                         0);
+        duck_detach(&copy);
+    }
+    for (size_t i = 0; i < COUNT_OF(writers); i++)
+        pthread_join(writers[i], NULL);
+    duck_detach(&db);
+}
+
 static void tidy(void)
 {
     struct error err;
@@ -246,12 +300,16 @@ static void test_random_history(UNUSED void **state)
         assert_int_equal(batches_at(snapshots[i], true), expected[i]);
 }
 
+#define TEST(name) cmocka_unit_test_setup_teardown(name, duck_start, duck_stop)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(test_snapshot_within_a_checkpoint, duck_start, duck_stop),
-        cmocka_unit_test_setup_teardown(test_random_history, duck_start, duck_stop),
-        cmocka_unit_test_setup_teardown(test_every_step_fails_in_turn, duck_start, duck_stop),
+        TEST(test_snapshot_within_a_checkpoint),
+        TEST(test_checkpoint_after_an_unfinished_first_commit),
+        TEST(test_snapshots_among_writers_and_checkpoints),
+        TEST(test_random_history),
+        TEST(test_every_step_fails_in_turn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
