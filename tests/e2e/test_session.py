@@ -102,6 +102,7 @@ def test_statements_that_reach_beyond_the_session_are_refused(connection):
         "WITH c AS (COPY t TO 'out.csv') SELECT 1",
         "EXPORT DATABASE 'out'",
         "IMPORT DATABASE 'out'",
+        "CONNECT my_db",
         "CREATE SECRET s (TYPE http)",
         "DROP SECRET s",
         "INSTALL httpfs",
@@ -139,6 +140,7 @@ def test_start_up_settings(account):
     assert connection.rows(sql) == [("3600000", "ms", "client")]
     assert connection.value("SELECT pg_backend_pid()") == connection.info.backend_pid
     assert ("statement_timeout", "1h") in [row[:2] for row in connection.rows("SHOW ALL")]
+    assert account.connect("md:my_db?work_mem=1MB").value("SHOW work_mem") == "1MB"
     with pytest.raises(psycopg.OperationalError, match='parameter "nope"'):
         account.connect(nope=1)
 
