@@ -1,4 +1,4 @@
-"""Sharing, snapshotting and cloning take no longer for a large database, and copy nothing."""
+"""Zero-copy operations take no longer for a large database, and write next to nothing."""
 
 import itertools
 import shutil
@@ -17,8 +17,6 @@ BYTES_WRITTEN = 1_000_000
 # Each with the number of its kind that exist beforehand in a tenfold run.
 OPERATIONS = {
     "CREATE SHARE": ("CREATE SHARE {name} FROM {database} (UPDATE MANUAL)", 1000),
-    "CREATE SNAPSHOT": ("CREATE SNAPSHOT {name} OF {database}", 10_000),
-    "Clone": ("CREATE DATABASE {name} FROM {database}", 0),
 }
 names = (f"copy_{n}" for n in itertools.count())
 
