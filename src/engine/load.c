@@ -1,3 +1,7 @@
+/* In DuckDB 2.0.0, an ordered parallel INSERT or CREATE TABLE AS of no rows leaves an empty row
+ * group in the transaction. A small insert fills it, but a bulk one goes behind it, and scans stop
+ * there: the rows are hidden until a checkpoint. So an INSERT here that may have no rows is not of
+ * that kind, and a load starts with small INSERTs until one of them has stored a row. */
 #include "engine/load.h"
 
 #include <pthread.h>
@@ -17,6 +21,7 @@
 
 /* A block is one of DuckDB's row groups, which its thread can compress and write at once. */
 #define BLOCK_ROWS  122880
+#define FIRST_ROWS  2048
 #define BLOCK_BYTES (16 * MIB)
 #define MAX_THREADS 8
 
@@ -120,7 +125,7 @@ bool load_wait(struct load *load, struct error *err)
         pg_copy_block_free(&header);
         if (!ok)
             return false;
-        load->cutter.block_rows = BLOCK_ROWS;
+        load->cutter.block_rows = FIRST_ROWS;
     }
     return load->flowing = gather(load, true, err);
 }
@@ -142,9 +147,7 @@ static void fail(struct load *load, const struct error *err, duckdb_v2_error_inf
     engine_raise(info, err);
 }
 
-/* DuckDB 2.0.0's ordered parallel INSERT must never be left without a row: it then adds an empty
- * row group, and scans stop there, so that what the transaction inserts later is hidden. Where
- * that could happen the rows count as unordered, and one thread keeps their order. */
+/* Otherwise the rows count as unordered, and one thread keeps their order. */
 static bool is_parallel(const struct load *load)
 {
     return load->flowing && !load->plan->condition;
@@ -217,6 +220,7 @@ static void claim_block(duckdb_v2_table_function_claim_batch_info_handle call,
         pg_copy_take(&load->cutter, &worker->block);
         worker->block_number = load->blocks_taken++;
         worker->row = 0;
+        load->flowing = load->cutter.block_rows == BLOCK_ROWS;
         duckdb_v2_table_function_claim_batch_set_claimed(call, true, info);
     }
     pthread_mutex_unlock(&load->lock);
@@ -281,6 +285,8 @@ bool load_insert(struct load *load, struct statement *statement, uint64_t *count
         return false;
     }
     *count += result_count(result);
+    if (result_count(result) > 0)
+        load->cutter.block_rows = BLOCK_ROWS;
     result_free(result);
     return true;
 }
@@ -352,7 +358,7 @@ struct load *load_new(struct connection *connection, const struct load_plan *pla
         .client = client,
         .cutter = {.format = plan->format,
                    .style = plan->style,
-                   .block_rows = plan->header == HEADER_NONE ? BLOCK_ROWS : 1,
+                   .block_rows = plan->header == HEADER_NONE ? FIRST_ROWS : 1,
                    .block_bytes = BLOCK_BYTES},
     };
     pg_copy_splitter_init(&load->fields.splitter, plan->format, &plan->style);

@@ -72,3 +72,19 @@ def connection(account):
 def postgres():
     with Postgres(fsync="off") as postgres:
         yield postgres
+
+
+@pytest.fixture(scope="module")
+def ours(server):
+    """A raw client that a module's tests share, to compare with `theirs`."""
+    with server.account().wire() as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def theirs(postgres):
+    """The same, on PostgreSQL, in a schema of its own."""
+    with postgres.wire() as client:
+        client.query("CREATE SCHEMA theirs; SET search_path = theirs").ok()
+        yield client
+        client.query("DROP SCHEMA theirs CASCADE").ok()

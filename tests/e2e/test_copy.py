@@ -15,18 +15,6 @@ SIGNATURE = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 TABLE = "DROP TABLE IF EXISTS t; CREATE TABLE t(id int, s text, n numeric(6,2) DEFAULT 7)"
 
 
-@pytest.fixture(scope="module")
-def ours(server):
-    with server.account().wire() as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
-def theirs(postgres):
-    with postgres.wire() as client:
-        yield client
-
-
 def copy_in(client, sql, *pieces, end=DONE):
     reply = client.exchange(query(sql), until="GZ")
     if reply.kinds.endswith("G"):
@@ -215,6 +203,15 @@ def test_an_empty_copy_hides_no_later_rows(ours):
     copy_in(ours, "COPY big FROM STDIN WHERE i >= 0", numbers(122_880, 400_000)).ok()
     reply = ours.query("COMMIT; SELECT count(*), count(*) FILTER (i + 122880 = rowid) FROM big")
     assert reply.rows == [("522880", "400000")]
+
+
+@pytest.mark.parametrize("condition", ["", "WHERE i >= 5000"])
+def test_rows_copied_into_an_empty_staging_table_are_seen(ours, condition):
+    ours.query("CREATE OR REPLACE TABLE model AS SELECT 1 AS i").ok()
+    ours.query("BEGIN; CREATE OR REPLACE TABLE big AS FROM model LIMIT 0").ok()
+    copy_in(ours, f"COPY big FROM STDIN {condition}", numbers(0, 300_000)).ok()
+    reply = ours.query("SELECT count(*) FILTER (i % 2 = 0 AND i >= 5000) FROM big; COMMIT")
+    assert reply.rows == [("147500",)]
 
 
 def test_a_waiting_copy_can_be_cancelled(account):

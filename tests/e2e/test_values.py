@@ -13,18 +13,6 @@ from support.wire import SYNC, bind, describe_portal, execute, parse
 TEXT, BINARY = [0], [1]
 
 
-@pytest.fixture(scope="module")
-def ours(server):
-    with server.account().wire() as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
-def theirs(postgres):
-    with postgres.wire() as client:
-        yield client
-
-
 def store(client, type_name, values, oid=0):
     """Makes the table `v` of these parameters."""
     client.query(f"DROP TABLE IF EXISTS v; CREATE TABLE v(i int, x {type_name})").ok()
