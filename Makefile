@@ -15,7 +15,7 @@ fetched := $(DUCKDB_DIR)/lib/libduckdb.so $(DUCKDB_DIR)/include/duckdb_v2.h \
            .deps/samples/flights-3m.parquet
 c_files = $(shell find src tests bench -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: all run test test-unit test-e2e test-asan test-tsan fuzz bench lint format venv clean
+.PHONY: all run test test-unit test-e2e test-clients test-asan test-tsan fuzz bench lint format venv clean
 
 all: build/build.ninja
 	@cmake --build build
@@ -32,6 +32,9 @@ test-unit: build/build.ninja | packages-test
 test-e2e: all venv
 	@cmake --build build --target bench_driver
 	$(pytest) $(ARGS)
+
+test-clients: all venv .deps/dbt/requirements.txt .deps/superset/requirements.txt | packages-clients
+	$(pytest) -p conftest tests/clients $(ARGS)
 
 test-asan: build-asan/build.ninja venv
 	@cmake --build build-asan --target all unit_tests
@@ -98,4 +101,10 @@ venv: $(venv)/requirements.txt | packages-build packages-test
 $(venv)/requirements.txt: tests/requirements.txt | packages-build
 	python3 -m venv $(venv)
 	$(venv)/bin/python -m pip install --quiet --requirement $<
+	@cp $< $@
+
+# These clients pin their dependencies, so each has an environment of its own.
+.deps/%/requirements.txt: tests/clients/%/requirements.txt | packages-build
+	python3 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
 	@cp $< $@

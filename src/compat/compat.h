@@ -21,4 +21,7 @@ const char *compat_sql(void);
  * statement costs one pass of the lexer and leaves `out` alone. */
 bool compat_rewrite(struct lexer statement, struct buffer *out);
 
+/* Whether the statement names the catalog. Once it is rewritten, its UINTEGERs are OIDs. */
+bool compat_is_catalog_query(struct lexer statement);
+
 #endif

@@ -61,6 +61,13 @@ struct node *node_callee(struct node *bracket)
     return node_is(bracket, "(") && bracket->operand != bracket ? bracket - 1 : NULL;
 }
 
+struct node *node_after_argument(struct node *node)
+{
+    while (!node_is(node, ", )"))
+        node = (node->partner ? node->partner : node) + 1;
+    return node;
+}
+
 static bool ends_select_item(const struct node *node)
 {
     return node->token.kind == TOKEN_END || node_is(node, ", ) ; from " CLAUSE_ENDS);

@@ -63,6 +63,9 @@ bool node_is_identifier(const struct node *node);
 /* The function's name if `bracket` opens a call's arguments, else NULL. */
 struct node *node_callee(struct node *bracket);
 
+/* The comma or closing bracket after the argument that starts at `node`. */
+struct node *node_after_argument(struct node *node);
+
 /* Whether first..last is all of an item in a select list, leaving aside its alias. */
 bool node_is_select_item(const struct node *first, const struct node *last);
 bool node_is_alias(const struct node *node);

@@ -6,7 +6,7 @@
 #include "compat/compat.h"
 #include "compat/macros.h"
 #include "compat/outline.h"
-#include "compat/times.h"
+#include "compat/templates.h"
 #include "compat/values.h"
 #include "sql/quote.h"
 
@@ -33,7 +33,7 @@ static bool is_qualified(const struct node *name)
 static bool is_catalog_schema(const struct node *node)
 {
     return node_names(node, "pg_catalog information_schema") && node_is(node + 1, ".") &&
-           node->operand >= node - 2 && !is_qualified_by(node, "system");
+           !(is_qualified(node) && (node->operand != node - 2 || node_names(node - 2, "system")));
 }
 
 /* The catalog relation whose name ends at `name`, or NULL. */
@@ -104,7 +104,7 @@ static void rewrite_relation(struct node *name, const struct macro *macro)
 static bool is_call(const struct node *name)
 {
     const struct node *previous = name->operand - 1;
-    if (!node_is(name + 1, "(") || names_cte(name) || node_is(previous, "::") ||
+    if (!node_is(name + 1, "(") || names_cte(name) || node_is(name - 1, "::") ||
         (is_qualified(name) && !is_catalog_schema(name - 2)))
         return false;
     if (previous->clause == CLAUSE_FROM && node_is(previous, "as )"))
@@ -125,6 +125,17 @@ static const struct macro *function_at(const struct rewrite *rewrite, const stru
     return macro->kind == MACRO_FUNCTION || macro->kind == MACRO_CATALOG_FUNCTION ? macro : NULL;
 }
 
+/* DuckDB ignores it after a macro. */
+static void rewrite_ordinality(struct node *name)
+{
+    struct node *with = name[1].partner + 1;
+    if (node_is(with, "with") && node_is(with + 1, "ordinality")) {
+        node_replace(with, with + 1, "");
+        node_wrap(name->operand, with - 1, "(SELECT *, row_number() OVER () AS ordinality FROM ",
+                  ")");
+    }
+}
+
 static void rewrite_function(struct node *name, const struct macro *macro)
 {
     /* In FROM, the function's rows come from a macro of their own, or else it has just one. */
@@ -134,6 +145,10 @@ static void rewrite_function(struct node *name, const struct macro *macro)
     node_replace(name->operand, name, text);
     if (in_from && !rows)
         node_wrap(name->operand, name[1].partner, "unnest([", "])");
+    else if (in_from)
+        rewrite_ordinality(name);
+    else if (text_after(macro->name, "to_reg"))
+        values_rewrite_lookup(name);
     free(text);
 }
 
@@ -145,7 +160,7 @@ static void rewrite_schema(struct node *node)
         return;
     /* A relation that we lack keeps its schema, for the error to name. */
     if (!node->operand->starts_table || node_is(node + 3, "("))
-        node_replace(node->operand, node + 1, "");
+        node_replace(is_qualified(node) ? node - 2 : node, node + 1, "");
 }
 
 static void rewrite_operator(struct node *node)
@@ -172,6 +187,19 @@ static void rewrite_similar_to(struct node *node)
     if (node_is(node - 2, "similar") && node_is(node - 1, "to") &&
         (node->token.kind == TOKEN_STRING || node->token.kind == TOKEN_PARAMETER))
         node_wrap(node, node, MACRO_SCHEMA "brood_similar_pattern(", ")");
+}
+
+static void rewrite_synonym(struct node *node)
+{
+    static const char *const synonyms[][2] = {
+        {"json_build_object jsonb_build_object", "json_object"},
+        {"json_build_array jsonb_build_array", "json_array"},
+        {"json_agg jsonb_agg", "json_group_array"},
+        {"json_object_agg jsonb_object_agg", "json_group_object"},
+    };
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (node_names(node, synonyms[i][0]) && is_call(node))
+            node_replace(node, node, synonyms[i][1]);
 }
 
 /* Outside FROM, DuckDB's returns a list and not rows. */
@@ -222,14 +250,17 @@ static void apply_rules(const struct rewrite *rewrite, struct node *node)
         rewrite_relation(node, macro);
     else if ((macro = function_at(rewrite, node)))
         rewrite_function(node, macro);
-    else if (times_is_function(node->token) && is_call(node))
-        times_rewrite_call(node);
-    values_rewrite_array_literal(node, rewrite->text_end);
+    else if (templates_is_time_function(node->token) && is_call(node))
+        templates_rewrite_time(node);
+    else if (rewrite->is_catalog_query && node_names(node, "format") && is_call(node))
+        templates_rewrite_format(node);
+    values_rewrite_literal(node, rewrite->text_end);
     if (rewrite->is_catalog_query) {
         rewrite_schema(node);
         rewrite_operator(node);
         rewrite_collation(node);
         rewrite_similar_to(node);
+        rewrite_synonym(node);
         rewrite_series(node);
         values_rewrite_cast(node);
         values_rewrite_column(node);
@@ -249,8 +280,9 @@ static bool may_need_rewriting(struct lexer lexer)
                 (token.length >= 18 && strncasecmp(name, "information_schema", 18) == 0) ||
                 values_is_object_type(token))
                 return true;
-        } else if (*token.start == '(' ? macro_find("", previous) || times_is_function(previous)
-                                       : values_is_array_literal(earlier, token, lexer)) {
+        } else if (*token.start == '('
+                       ? macro_find("", previous) || templates_is_time_function(previous)
+                       : values_is_literal(earlier, token, lexer)) {
             return true;
         }
         earlier = previous;
@@ -274,4 +306,13 @@ bool compat_rewrite(struct lexer statement, struct buffer *out)
         outline_write(&rewrite.outline, out);
     outline_free(&rewrite.outline);
     return edited;
+}
+
+bool compat_is_catalog_query(struct lexer statement)
+{
+    struct rewrite rewrite = {0};
+    if (outline_read(&rewrite.outline, statement))
+        survey(&rewrite);
+    outline_free(&rewrite.outline);
+    return rewrite.is_catalog_query;
 }

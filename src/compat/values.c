@@ -17,13 +17,14 @@ static const struct {
     const char *duckdb_type;
 } missing_types[] = {
     {"name cstring pg_node_tree aclitem sql_identifier character_data yes_or_no", "VARCHAR"},
-    {"xid cid cardinal_number", "BIGINT"},
+    {"oid xid cid", "UINTEGER"},
+    {"cardinal_number", "INTEGER"},
     {"int2vector", "SMALLINT[]"},
-    {"oidvector", "BIGINT[]"},
+    {"oidvector", "UINTEGER[]"},
     {"jsonb", "JSON"},
 };
 
-/* Array literals */
+/* Literals */
 
 static bool is_array_type(struct lexer type)
 {
@@ -40,13 +41,28 @@ static bool is_array_type(struct lexer type)
     return false;
 }
 
-bool values_is_array_literal(struct token callee, struct token token, struct lexer rest)
+static bool is_array_literal(struct token callee, struct token token, struct lexer rest)
 {
     if (token.kind != TOKEN_STRING || token.start[0] != '\'' || token.start[1] != '{')
         return false;
     if (lexer_accept(&rest, "::") || (token_is(callee, "cast") && lexer_accept(&rest, "as")))
         return is_array_type(rest);
     return (token_is(callee, "any") || token_is(callee, "all")) && lexer_accept(&rest, ")");
+}
+
+/* DuckDB would take one byte from the hex and the rest as text, without complaint. */
+static bool is_hex_literal(struct token token, struct lexer rest)
+{
+    size_t prefix = strlen("'\\x");
+    return token.kind == TOKEN_STRING && token.length > prefix &&
+           memcmp(token.start, "'\\x", prefix) == 0 && lexer_accept(&rest, ":: bytea") &&
+           prefix + strspn(token.start + prefix, "0123456789abcdefABCDEF") == token.length - 1 &&
+           token.length % 2 == 0;
+}
+
+bool values_is_literal(struct token callee, struct token token, struct lexer rest)
+{
+    return is_array_literal(callee, token, rest) || is_hex_literal(token, rest);
 }
 
 /* Adds the element at `text` as a string or NULL, and returns what follows it. */
@@ -117,17 +133,32 @@ static bool rewrite_as_in_list(struct node *literal, struct buffer *list)
     return true;
 }
 
-void values_rewrite_array_literal(struct node *node, const char *end)
+static void rewrite_array_literal(struct node *node)
 {
-    struct lexer rest = {node->token.start + node->token.length, end};
-    if (!values_is_array_literal(node[-2].token, node->token, rest))
-        return;
     char *text = token_value(node->token);
     struct buffer list = {0};
     if (add_list(&list, text) && !rewrite_as_in_list(node, &list))
         node_replace(node, node, buffer_text(&list));
     buffer_free(&list);
     free(text);
+}
+
+static void rewrite_hex_literal(struct node *node)
+{
+    size_t prefix = strlen("'\\x");
+    char *call =
+        text_format("unhex('%.*s)", (int)(node->token.length - prefix), node->token.start + prefix);
+    node_replace(node, node, call);
+    free(call);
+}
+
+void values_rewrite_literal(struct node *node, const char *end)
+{
+    struct lexer rest = {node->token.start + node->token.length, end};
+    if (is_array_literal(node[-2].token, node->token, rest))
+        rewrite_array_literal(node);
+    else if (is_hex_literal(node->token, rest))
+        rewrite_hex_literal(node);
 }
 
 /* Object identifiers. In Postgres a regclass is a number that prints as a name. DuckDB has no such
@@ -218,6 +249,14 @@ static void rewrite_object_cast(struct node *cast, struct node *type)
     convert_object(first, last, type->token);
 }
 
+void values_rewrite_lookup(struct node *name)
+{
+    size_t prefix = strlen("to_");
+    struct token type = {TOKEN_WORD, name->token.start + prefix, name->token.length - prefix};
+    if (name->token.kind == TOKEN_WORD && is_used_as_text(name->operand, name[1].partner))
+        wrap_in_macro(name->operand, name[1].partner, "brood_show_", type);
+}
+
 void values_rewrite_cast(struct node *node)
 {
     struct node *type = cast_target(node);
@@ -225,7 +264,7 @@ void values_rewrite_cast(struct node *node)
         return;
     if (values_is_object_type(type->token)) {
         if (node_is(type + 1, "["))
-            node_replace(node + 1, type, "BIGINT");
+            node_replace(node + 1, type, "UINTEGER");
         else
             rewrite_object_cast(node, type);
     }

@@ -165,6 +165,15 @@ void column_init_id(struct column *column, duckdb_v2_factory_handle factory,
     duckdb_v2_logical_type_destroy(&type);
 }
 
+void column_use_oids(struct column *column)
+{
+    if (column_element(column)->id != TYPE_ID(UINTEGER))
+        return;
+    for (; column->dimensions; column = column->children)
+        column->pg.oid = pg_type_find(OID_OID)->array_oid;
+    column->pg = (struct pg_type){OID_OID, 4, -1};
+}
+
 void column_clear(struct column *column)
 {
     for (size_t i = 0; i < column->child_count; i++)

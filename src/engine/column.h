@@ -64,6 +64,9 @@ void column_init_id(struct column *column, duckdb_v2_factory_handle factory,
                     DUCKDB_V2_LOGICAL_TYPE_ID id);
 void column_clear(struct column *column);
 
+/* Sends a UINTEGER, or an array of them, as oid. Leaves any other column as it is. */
+void column_use_oids(struct column *column);
+
 /* VARCHAR or JSON, which the caller destroys. */
 MUST_USE duckdb_v2_logical_type_handle column_text_type(duckdb_v2_factory_handle factory,
                                                         bool json);

@@ -27,7 +27,7 @@ static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length)
     return hash;
 }
 
-void shape_read(struct shape *shape, duckdb_v2_schema_handle schema)
+void shape_read(struct shape *shape, duckdb_v2_schema_handle schema, bool oids)
 {
     idx_t count = 0;
     duckdb_v2_schema_get_count(schema, &count, NULL);
@@ -39,7 +39,8 @@ void shape_read(struct shape *shape, duckdb_v2_schema_handle schema)
         duckdb_v2_logical_type_handle type = NULL;
         duckdb_v2_schema_get_field(schema, i, &name, &type, NULL);
         struct shape_column *column = &shape->columns[i];
-        *column = (struct shape_column){memory_copy(name.ptr, name.len), encoder_type_of(type)};
+        *column =
+            (struct shape_column){memory_copy(name.ptr, name.len), encoder_type_of(type, oids)};
 
         /* A name made from an expression with a parameter differs between variants. */
         if (!strchr(column->name, '$'))
@@ -233,7 +234,7 @@ static bool try_type(struct statement *statement, size_t number, const char *ele
                 !duckdb_v2_factory_create_type_from_text(statement->connection->factory,
                                                          ENGINE_TEXT(name), &type, NULL);
     if (fits)
-        statement->parameters[number - 1].oid = encoder_type_of(type).oid;
+        statement->parameters[number - 1].oid = encoder_type_of(type, statement->uses_oids).oid;
     duckdb_v2_logical_type_destroy(&type);
     signature_clear(&signature);
     return fits;
@@ -329,10 +330,11 @@ bool statement_bind(struct statement *statement, const uint32_t *declared, size_
         any_declared |= parameter->oid != 0;
         as_inferred &=
             parameter->wanted &&
-            (!parameter->oid || parameter->oid == encoder_type_of(parameter->wanted).oid);
+            (!parameter->oid ||
+             parameter->oid == encoder_type_of(parameter->wanted, statement->uses_oids).oid);
     }
     if (signature.columns && as_inferred)
-        shape_read(&statement->shape, signature.columns);
+        shape_read(&statement->shape, signature.columns, statement->uses_oids);
     signature_clear(&signature);
 
     if (any_open && any_declared)
@@ -344,7 +346,8 @@ bool statement_bind(struct statement *statement, const uint32_t *declared, size_
 uint32_t statement_parameter_type(const struct statement *statement, size_t index)
 {
     const struct parameter *parameter = &statement->parameters[index];
-    return parameter->oid ? parameter->oid : encoder_type_of(parameter->wanted).oid;
+    return parameter->oid ? parameter->oid
+                          : encoder_type_of(parameter->wanted, statement->uses_oids).oid;
 }
 
 bool source_reach_last_step(duckdb_v2_result_handle source, struct error *err)
@@ -408,7 +411,7 @@ const struct shape *statement_describe(struct statement *statement, struct error
                       "could not determine the columns of the result without parameter values");
     }
     if (ok) {
-        shape_read(&statement->shape, signature.columns);
+        shape_read(&statement->shape, signature.columns, statement->uses_oids);
         hide_stand_ins(&statement->shape);
     }
     signature_clear(&signature);

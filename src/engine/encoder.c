@@ -26,10 +26,12 @@ struct encoder {
     struct output outputs[];
 };
 
-struct pg_type encoder_type_of(duckdb_v2_logical_type_handle type)
+struct pg_type encoder_type_of(duckdb_v2_logical_type_handle type, bool oids)
 {
     struct column column;
     column_init(&column, type);
+    if (oids)
+        column_use_oids(&column);
     struct pg_type pg = column.pg;
     column_clear(&column);
     return pg;
@@ -48,7 +50,7 @@ static void init_output(struct encoder *encoder, size_t index, duckdb_v2_logical
 }
 
 struct encoder *encoder_new(struct connection *connection, duckdb_v2_schema_handle schema,
-                            const struct row_layout *layout, struct error *err)
+                            const struct row_layout *layout, bool oids, struct error *err)
 {
     idx_t count = 0;
     duckdb_v2_schema_get_count(schema, &count, NULL);
@@ -77,6 +79,8 @@ struct encoder *encoder_new(struct connection *connection, duckdb_v2_schema_hand
         duckdb_v2_logical_type_handle type = NULL;
         duckdb_v2_schema_get_field(schema, i, &name, &type, NULL);
         init_output(encoder, i, type, layout);
+        if (oids)
+            column_use_oids(&encoder->outputs[i].column);
     }
     return encoder;
 }

@@ -9,12 +9,13 @@
 struct buffer;
 struct encoder;
 
-/* The Postgres type that values of a DuckDB type are sent as. */
-struct pg_type encoder_type_of(duckdb_v2_logical_type_handle type);
+/* The Postgres type that values of a DuckDB type are sent as. For `oids`, see
+ * statement_use_oids(). */
+struct pg_type encoder_type_of(duckdb_v2_logical_type_handle type, bool oids);
 
 /* `layout` is copied. Time zones follow the connection's setting. */
 MUST_USE struct encoder *encoder_new(struct connection *connection, duckdb_v2_schema_handle schema,
-                                     const struct row_layout *layout, struct error *err);
+                                     const struct row_layout *layout, bool oids, struct error *err);
 
 /* Appends one message for each row from `*row` up to `end`, and raises `*row`. Stops early once
  * `out` holds `enough` bytes; the next call must then be for the same chunk. After a failure `out`

@@ -107,6 +107,11 @@ static const struct rule {
     {INPUT, "Division by zero", SQLSTATE_DIVISION_BY_ZERO},
     {INPUT, "Invalid unicode", SQLSTATE_INVALID_ENCODING},
     {INPUT, "Malformed JSON", SQLSTATE_INVALID_TEXT},
+    {INPUT, "relation \"*\" does not exist", SQLSTATE_UNDEFINED_TABLE}, /* from src/compat */
+    {INPUT, "schema \"*\" does not exist", SQLSTATE_UNDEFINED_SCHEMA},
+    {INPUT, "type \"*\" does not exist", SQLSTATE_UNDEFINED_OBJECT},
+    {INPUT, "role \"*\" does not exist", SQLSTATE_UNDEFINED_OBJECT},
+    {INPUT, "cross-database references", SQLSTATE_FEATURE_NOT_SUPPORTED},
     {INPUT, "", SQLSTATE_INVALID_PARAMETER_VALUE},
 
     {DUCKDB_V2_ERROR_QUERY_PARSER, "Max expression depth", SQLSTATE_PROGRAM_LIMIT},

@@ -17,6 +17,7 @@ struct statement {
     char *sql;
     duckdb_v2_sql_statement_handle parsed;
     enum statement_kind kind;
+    bool uses_oids;
 
     struct parameter *parameters;
     size_t parameter_count;
@@ -43,7 +44,7 @@ MUST_USE bool statement_submit(struct statement *statement, const struct argumen
 /* Runs a statement of several steps until the columns of the last one are known. */
 MUST_USE bool source_reach_last_step(duckdb_v2_result_handle source, struct error *err);
 
-void shape_read(struct shape *shape, duckdb_v2_schema_handle schema);
+void shape_read(struct shape *shape, duckdb_v2_schema_handle schema, bool oids);
 void shape_clear(struct shape *shape);
 
 #endif

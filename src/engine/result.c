@@ -18,6 +18,7 @@ struct result {
     duckdb_v2_schema_handle schema;
     struct shape shape;
     struct encoder *encoder;
+    bool uses_oids;
     uint64_t count;
 
     /* Rows come from `chunk`, then from `source` or `aside`. Without a chunk none are left. */
@@ -105,7 +106,7 @@ static bool read_shape(struct result *result, uint64_t fingerprint, struct error
     duckdb_v2_error_info_handle info = NULL;
     if (duckdb_v2_result_get_schema(result->source, &result->schema, &info))
         return engine_fail(&info, err);
-    shape_read(&result->shape, result->schema);
+    shape_read(&result->shape, result->schema, result->uses_oids);
     if (fingerprint && fingerprint != result->shape.fingerprint)
         return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, RESULT_SHAPE_CHANGED);
     return true;
@@ -136,6 +137,7 @@ struct result *result_open(struct statement *statement, const struct arguments *
 {
     struct result *result = memory_new(1, sizeof *result);
     result->connection = statement->connection;
+    result->uses_oids = statement->uses_oids;
     if (!statement_submit(statement, arguments, &result->source, err) ||
         !source_reach_last_step(result->source, err) || !read_shape(result, fingerprint, err) ||
         !read_count(result, err) || !next_chunk(result, err)) {
@@ -177,7 +179,8 @@ bool result_has_rows(const struct result *result)
 bool result_set_layout(struct result *result, const struct row_layout *layout, struct error *err)
 {
     encoder_free(result->encoder);
-    result->encoder = encoder_new(result->connection, result->schema, layout, err);
+    result->encoder =
+        encoder_new(result->connection, result->schema, layout, result->uses_oids, err);
     return result->encoder != NULL;
 }
 

@@ -128,6 +128,11 @@ void statement_free(struct statement *statement)
     free(statement);
 }
 
+void statement_use_oids(struct statement *statement)
+{
+    statement->uses_oids = true;
+}
+
 enum statement_kind statement_kind(const struct statement *statement)
 {
     return statement->kind;
@@ -230,7 +235,7 @@ static struct arguments *arguments_of_row(const struct statement *statement,
                                           duckdb_v2_data_chunk_handle row)
 {
     struct shape shape;
-    shape_read(&shape, schema);
+    shape_read(&shape, schema, false);
     struct arguments *arguments = arguments_new(shape.count);
     for (size_t i = 0; i < shape.count; i++) {
         if (is_unused(statement, shape.columns[i].name))

@@ -44,6 +44,10 @@ MUST_USE struct statement *statement_parse(struct connection *connection, const 
 /* Accepts NULL. */
 void statement_free(struct statement *statement);
 
+/* Makes UINTEGER stand for Postgres's oid in its parameters and columns, as it does in queries on
+ * the catalog. Call it before statement_bind(). */
+void statement_use_oids(struct statement *statement);
+
 enum statement_kind statement_kind(const struct statement *statement);
 
 /* Resolves names, and finds a type for each parameter that `declared` leaves out or gives as 0.

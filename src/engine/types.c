@@ -24,7 +24,7 @@ static struct pg_type resolve(struct memo *memo, duckdb_v2_factory_handle factor
     struct pg_type found = {OID_TEXT, -1, -1};
     duckdb_v2_logical_type_handle type = NULL;
     if (!duckdb_v2_factory_create_type_from_text(factory, &name, &type, NULL))
-        found = encoder_type_of(type);
+        found = encoder_type_of(type, false);
     duckdb_v2_logical_type_destroy(&type);
 
     size_t at = memo->count++ % COUNT_OF(memo->entries);

@@ -410,6 +410,7 @@ static inline bool add_binary(struct writer *writer, const struct column *column
         buffer_add_u16(out, (uint16_t)integer_at(column, slot));
         return true;
     case OID_INT4:
+    case OID_OID:
         buffer_add_u32(out, (uint32_t)integer_at(column, slot));
         return true;
     case OID_INT8:

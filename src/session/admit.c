@@ -287,6 +287,8 @@ struct statement *admit(struct connection *connection, struct lexer text, struct
     struct statement *statement =
         admit_as_is(connection, rewritten ? lexer_of(sql.data, sql.length) : text, traits, err);
     traits->rewritten = rewritten;
+    if (statement && rewritten && compat_is_catalog_query(text))
+        statement_use_oids(statement);
     buffer_free(&sql);
     return statement;
 }

@@ -44,18 +44,18 @@ WITH scalars(oid, name, sql_name, array_oid, length, kind, category, routine) AS
     (2278, 'void', 'void', 0, 4, 'p', 'P', 'void_'),
     (2950, 'uuid', 'uuid', 2951, 16, 'b', 'U', 'uuid_'),
     (3802, 'jsonb', 'jsonb', 3807, -1, 'b', 'U', 'jsonb_'))
-SELECT oid::oid AS oid, name, sql_name, length::int2 AS length, kind, category, 0::oid AS element,
-       array_oid::oid AS array_oid, routine, if(category = 'S', 100, 0)::oid AS "collation"
+SELECT oid::uint32 AS oid, name, sql_name, length::int2 AS length, kind, category, 0::uint32 AS element,
+       array_oid::uint32 AS array_oid, routine, if(category = 'S', 100, 0)::uint32 AS "collation"
 FROM scalars
 UNION ALL
-SELECT array_oid, '_' || name, sql_name || '[]', -1, kind, 'A', oid, 0, 'array_',
-       if(category = 'S', 100, 0)
+SELECT array_oid::uint32, '_' || name, sql_name || '[]', -1::int2, kind, 'A', oid::uint32, 0::uint32,
+       'array_', if(category = 'S', 100, 0)::uint32
 FROM scalars WHERE array_oid <> 0;
 
 CREATE MACRO brood_builtin_types() AS TABLE FROM md_information_schema.pg.types;
 
 CREATE TABLE md_information_schema.pg.relations AS
-SELECT oid::oid AS oid, 'pg_catalog' AS schema, name, if(oid < 12000, 'r', 'v') AS kind
+SELECT oid::uint32 AS oid, 'pg_catalog' AS schema, name, if(oid < 12000, 'r', 'v') AS kind
 FROM (VALUES
     (2600, 'pg_aggregate'), (2601, 'pg_am'), (2602, 'pg_amop'), (2603, 'pg_amproc'),
     (2604, 'pg_attrdef'), (1249, 'pg_attribute'), (1261, 'pg_auth_members'), (1260, 'pg_authid'),

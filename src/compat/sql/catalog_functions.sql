@@ -35,9 +35,9 @@ CREATE MACRO to_regclass(_name) AS
  WHERE _key = brood_name_parts(_name)[-2:]);
 
 CREATE MACRO brood_from_regclass
-(_oid BIGINT) AS _oid,
+(_oid BIGINT) AS _oid::uint32,
 (_name VARCHAR) AS
-coalesce(try_cast(_name AS oid), to_regclass(_name), brood_missing('relation', _name));
+coalesce(try_cast(_name AS uint32), to_regclass(_name), brood_missing('relation', _name));
 
 CREATE MACRO brood_show_regclass(_oid) AS
 coalesce((SELECT _value FROM (SELECT oid, brood_qualified(schema, name, is_visible)
@@ -53,12 +53,12 @@ CREATE MACRO to_regtype(_name) AS
  WHERE _key = regexp_replace(lower(_name), '^\w+\.|\(.*\)', '', 'g'));
 
 CREATE MACRO brood_from_regtype
-(_oid BIGINT) AS _oid,
-(_name VARCHAR) AS coalesce(try_cast(_name AS oid), to_regtype(_name), brood_missing('type', _name));
+(_oid BIGINT) AS _oid::uint32,
+(_name VARCHAR) AS coalesce(try_cast(_name AS uint32), to_regtype(_name), brood_missing('type', _name));
 
 CREATE MACRO format_type(_oid, _modifier) AS
 coalesce((SELECT _value FROM (SELECT oid, sql_name FROM brood_types()) _(_key, _value)
-          WHERE _key = _oid::oid), if(_oid::oid = 0, '-', if(_oid IS NULL, NULL, '???')))
+          WHERE _key = _oid::uint32), if(_oid::uint32 = 0, '-', if(_oid IS NULL, NULL, '???')))
 .regexp_replace('^numeric', if(_modifier::int >= 4, format('numeric({},{})',
                 (_modifier::int - 4) >> 16, (_modifier::int - 4) & 65535), 'numeric'));
 
@@ -69,16 +69,16 @@ CREATE MACRO to_regnamespace(_name) AS
  WHERE _key = brood_name_parts(_name)[1]);
 
 CREATE MACRO brood_from_regnamespace
-(_oid BIGINT) AS _oid,
+(_oid BIGINT) AS _oid::uint32,
 (_name VARCHAR) AS
-coalesce(try_cast(_name AS oid), to_regnamespace(_name), brood_missing('schema', _name));
+coalesce(try_cast(_name AS uint32), to_regnamespace(_name), brood_missing('schema', _name));
 
 CREATE MACRO brood_show_regnamespace(_oid) AS
 (SELECT quote_ident(_value) FROM brood_schemas() _(_key, _value) WHERE _key = _oid);
 
 CREATE MACRO brood_from_regproc
-(_oid BIGINT) AS _oid,
-(_name VARCHAR) AS coalesce(try_cast(_name AS oid), brood_routine_oid(brood_name_parts(_name)[-1]));
+(_oid BIGINT) AS _oid::uint32,
+(_name VARCHAR) AS coalesce(try_cast(_name AS uint32), brood_routine_oid(brood_name_parts(_name)[-1]));
 
 CREATE MACRO brood_show_regproc(_oid) AS
 coalesce((SELECT _value FROM brood_type_routines() _(_value, _key) WHERE _key = _oid),
@@ -87,21 +87,22 @@ coalesce((SELECT _value FROM brood_type_routines() _(_value, _key) WHERE _key = 
 CREATE MACRO pg_get_userbyid(_oid) AS if(_oid = 10, md_user(), 'unknown (OID=' || _oid || ')');
 
 CREATE MACRO brood_from_regrole
-(_oid BIGINT) AS _oid,
+(_oid BIGINT) AS _oid::uint32,
 (_name VARCHAR) AS if(_name = md_user(), 10, brood_missing('role', _name));
 
 CREATE MACRO brood_show_regrole(_oid) AS pg_get_userbyid(_oid);
 
 CREATE MACRO pg_table_is_visible(_oid) AS
-_oid::oid IN (SELECT oid FROM brood_relation_names() WHERE is_visible);
+_oid::uint32 IN (SELECT oid FROM brood_relation_names() WHERE is_visible);
 
 CREATE MACRO pg_type_is_visible(_oid) AS
-_oid::oid NOT IN (SELECT oid FROM brood_enums() WHERE NOT list_contains(brood_path(), schema));
+_oid::uint32 NOT IN (SELECT oid FROM brood_enums() WHERE NOT list_contains(brood_path(), schema));
 
 CREATE MACRO pg_function_is_visible(_oid) AS
-_oid::oid IN (SELECT oid FROM brood_routines()
+_oid::uint32 IN (SELECT oid FROM brood_routines()
               WHERE list_contains([brood_namespace(_) FOR _ IN brood_path()], namespace));
 
+CREATE MACRO pg_statistics_obj_is_visible(_oid) AS true;
 CREATE MACRO pg_my_temp_schema() AS brood_namespace('pg_temp');
 
 -- Definitions
@@ -118,7 +119,7 @@ CREATE MACRO pg_get_constraintdef(_oid, _pretty := false) AS
                        brood_name_list(parent_columns)
          ELSE brood_name_list(columns) END
      FROM brood_bare_constraints()) _(_key, _value)
- WHERE _key = _oid::oid);
+ WHERE _key = _oid::uint32);
 
 -- Element 1 is the whole statement, and the keys follow.
 CREATE MACRO brood_index_definitions() AS TABLE
@@ -129,7 +130,7 @@ SELECT oid AS _key,
 FROM brood_indexes();
 
 CREATE MACRO pg_get_indexdef(_oid, _column := 0, _pretty := false) AS
-(SELECT _value FROM brood_index_definitions() WHERE _key = _oid::oid)[_column + 1];
+(SELECT _value FROM brood_index_definitions() WHERE _key = _oid::uint32)[_column + 1];
 
 CREATE MACRO pg_get_viewdef(_view, _pretty := false) AS
 (SELECT _value FROM (SELECT oid, ' ' || definition FROM brood_views()) _(_key, _value)
@@ -139,19 +140,19 @@ CREATE MACRO pg_get_expr(_expression, _relation, _pretty := false) AS _expressio
 
 CREATE MACRO pg_get_function_arguments(_oid) AS
 (SELECT array_to_string(_value, ', ') FROM (SELECT oid, parameters FROM brood_routines()) _(_key, _value)
- WHERE _key = _oid::oid);
+ WHERE _key = _oid::uint32);
 
 CREATE MACRO pg_get_function_identity_arguments(_oid) AS pg_get_function_arguments(_oid);
 
 CREATE MACRO pg_get_function_result(_oid) AS
-if(_oid::oid IN (SELECT oid FROM brood_routines() WHERE returns_rows), 'SETOF record', '"any"');
+if(_oid::uint32 IN (SELECT oid FROM brood_routines() WHERE returns_rows), 'SETOF record', '"any"');
 
 CREATE MACRO pg_get_functiondef(_oid) AS
 (SELECT _value FROM (
      SELECT oid, 'CREATE MACRO ' || quote_ident(name) || brood_name_list(parameters) || ' AS ' ||
                  if(returns_rows, 'TABLE ', '') || source
      FROM brood_routines()) _(_key, _value)
- WHERE _key = _oid::oid);
+ WHERE _key = _oid::uint32);
 
 -- Of these there are none.
 CREATE MACRO pg_get_function_sqlbody(_oid) AS NULL::text;
@@ -164,8 +165,8 @@ CREATE MACRO pg_get_statisticsobjdef_columns(_oid) AS NULL::text;
 CREATE MACRO pg_get_serial_sequence(_table, _column) AS NULL::text;
 CREATE MACRO pg_tablespace_location(_oid) AS '';
 CREATE MACRO pg_relation_is_publishable(_oid) AS false;
-CREATE MACRO pg_partition_ancestors(_oid) AS unnest([]::oid[]);
-CREATE MACRO brood_rows_of_pg_partition_ancestors(_oid) AS TABLE SELECT 0::oid AS relid LIMIT 0;
+CREATE MACRO pg_partition_ancestors(_oid) AS unnest([]::uint32[]);
+CREATE MACRO brood_rows_of_pg_partition_ancestors(_oid) AS TABLE SELECT 0::uint32 AS relid LIMIT 0;
 CREATE MACRO pg_options_to_table(_options) AS unnest([]::text[]);
 CREATE MACRO brood_rows_of_pg_options_to_table(_options) AS TABLE
 SELECT '' AS option_name, '' AS option_value LIMIT 0;
@@ -185,12 +186,12 @@ CREATE MACRO obj_description(_oid, _catalog := 'pg_class') AS
      UNION ALL SELECT oid, 'pg_class', comment FROM brood_sequences()
      UNION ALL SELECT oid, 'pg_class', comment FROM brood_created_indexes()
      UNION ALL SELECT oid, 'pg_type', comment FROM brood_enums()) _(_key, _class, _value)
- WHERE _value IS NOT NULL AND _key = _oid::oid AND _class = _catalog);
+ WHERE _value IS NOT NULL AND _key = _oid::uint32 AND _class = _catalog);
 
 CREATE MACRO col_description(_oid, _column) AS
 (SELECT _value FROM (SELECT relation, number, comment FROM brood_columns()
                      WHERE comment IS NOT NULL) _(_key, _number, _value)
- WHERE _key = _oid::oid AND _number = _column);
+ WHERE _key = _oid::uint32 AND _number = _column);
 
 CREATE MACRO shobj_description(_oid, _catalog) AS NULL::text;
 

@@ -8,18 +8,26 @@ CREATE MACRO pg_client_encoding() AS 'UTF8';
 CREATE MACRO getdatabaseencoding() AS 'UTF8';
 CREATE MACRO pg_is_in_recovery() AS false;
 
+-- There are no advisory locks, but pools release them all between users.
+CREATE MACRO pg_advisory_unlock_all() AS NULL::text;
+
 -- Text
 
-CREATE MACRO brood_reserved_words() AS
-string_split('all analyse analyze and any array as asc asymmetric both case cast check collate ' ||
-    'column constraint create default deferrable desc describe distinct do else end except ' ||
-    'false fetch for foreign from group having in initially intersect into join lambda lateral ' ||
-    'leading left like limit not null offset on only or order pivot placing primary qualify ' ||
-    'references returning right select show some summarize symmetric table then to trailing ' ||
-    'true union unique unpivot user using variadic when where window with', ' ');
+-- DuckDB's, as a constant because a lambda cannot hold a subquery.
+CREATE MACRO brood_reserved_words() AS '
+    all analyse analyze and anti any array as asc asof asymmetric at authorization binary both by
+    case cast check collate collation column columns concurrently constraint create cross default
+    deferrable desc describe distinct do else end except false fetch for foreign freeze from full
+    generated glob group having ilike in initially inner intersect into is isnull join lambda
+    lateral leading left like limit map natural not notnull null offset on only or order outer
+    overlaps pivot pivot_longer pivot_wider placing positional primary qualify references returning
+    right select semi show similar some struct summarize symmetric table tablesample then to
+    trailing true try_cast tuple union unique unpack unpivot user using variadic verbose when where
+    window with';
 
 CREATE MACRO quote_ident(_name) AS
-if(regexp_full_match(_name, '[a-z_][a-z0-9_]*') AND NOT list_contains(brood_reserved_words(), _name),
+if(regexp_full_match(_name, '[a-z_][a-z0-9_]*') AND
+   NOT list_contains(string_split_regex(brood_reserved_words(), '\s+'), _name),
    _name, '"' || replace(_name, '"', '""') || '"');
 
 CREATE MACRO quote_literal(_value) AS '''' || replace(_value::text, '''', '''''') || '''';

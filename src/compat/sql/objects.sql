@@ -1,5 +1,7 @@
 -- The objects of the current database and the session's temporary ones, with their OIDs.
 --
+-- An OID is a uint32, which a catalog query sends as Postgres's type oid.
+--
 -- DuckDB numbers objects anew at every attach, so an OID is made from the object's name instead.
 -- Each scan of a duckdb_*() function costs time in proportion to all attached tables, so these
 -- macros are cut such that a caller scans no more of them than it needs.
@@ -12,17 +14,17 @@ if(lower(database) = lower(system.main.current_database()), true,
    error('cross-database references are not implemented: "' || database || '"'));
 
 -- For catalogs with few rows, or whose OIDs nothing joins on. Lower OIDs are Postgres's own.
-CREATE MACRO brood_plain_oid(owner, name) AS (16384 + hash(owner, name) % 2147467264)::oid;
+CREATE MACRO brood_plain_oid(owner, name) AS (16384 + hash(owner, name) % 2147467264)::uint32;
 
 -- Thousands of names will collide in 31 bits, so those that do are ranked. `source` (0 to 3) tells
 -- apart the lists that are ranked separately but share pg_class.
 CREATE MACRO brood_oid(source, owner, name) AS
 (16383 + hash(owner, name) % 134216704 * 16 + source * 4 +
- row_number() OVER (PARTITION BY hash(owner, name) % 134216704 ORDER BY owner, name))::oid;
+ row_number() OVER (PARTITION BY hash(owner, name) % 134216704 ORDER BY owner, name))::uint32;
 
 CREATE MACRO brood_namespace(schema) AS
-CASE schema WHEN 'pg_catalog' THEN 11 WHEN 'information_schema' THEN 13000 WHEN 'main' THEN 2200
-            ELSE brood_plain_oid('', schema) END;
+(CASE schema WHEN 'pg_catalog' THEN 11 WHEN 'information_schema' THEN 13000 WHEN 'main' THEN 2200
+             ELSE brood_plain_oid('', schema) END)::uint32;
 
 CREATE MACRO brood_schemas() AS TABLE
 SELECT brood_namespace(name) AS oid, name
@@ -55,7 +57,7 @@ FROM duckdb_sequences() WHERE brood_is_shown(database_name);
 
 CREATE MACRO brood_columns() AS TABLE
 SELECT t.oid AS relation, t.schema, t.name AS table_name, t.kind, column_name AS name,
-       column_index::int2 AS number, brood_type_oid(data_type) AS type,
+       column_index::int2 AS number, brood_type_oid(data_type)::uint32 AS type,
        brood_type_modifier(data_type)::int AS modifier, NOT is_nullable AS not_null,
        column_default AS "default", is_generated, c.comment
 FROM duckdb_columns() c JOIN brood_tables() t ON t.id = c.table_oid;
@@ -124,10 +126,16 @@ FROM (SELECT oid, schema, name, kind, row_count, column_count, check_count, has_
       UNION ALL SELECT oid, schema, name, 'S', 1, 0, 0, false FROM brood_sequences()
       UNION ALL SELECT oid, schema, name, kind, -1, 0, 0, false FROM brood_builtin_relations());
 
--- The columns of tables and views, and those of the indexes behind their keys.
+-- The columns of tables, views and indexes. An index's expression counts as text.
 CREATE MACRO brood_attributes() AS TABLE
-SELECT relation, name, number, type, modifier, not_null, "default", is_generated
-FROM brood_columns();
+WITH columns AS MATERIALIZED (FROM brood_columns())
+SELECT relation, name, number, type, modifier, not_null, "default", is_generated FROM columns
+UNION ALL
+SELECT i.oid, coalesce(name, 'expr'), place::int2, coalesce(type, 25::uint32), coalesce(modifier, -1),
+       false, NULL, false
+FROM (SELECT oid, relation, unnest(numbers) AS number, generate_subscripts(numbers, 1) AS place
+      FROM brood_indexes()) i
+LEFT JOIN columns USING (relation, number);
 
 CREATE MACRO brood_enums() AS TABLE
 SELECT brood_schema(database_name, schema_name) AS schema, type_name AS name,
@@ -135,10 +143,10 @@ SELECT brood_schema(database_name, schema_name) AS schema, type_name AS name,
 FROM duckdb_types() WHERE brood_is_shown(database_name) AND NOT internal AND logical_type = 'ENUM';
 
 CREATE MACRO brood_types() AS TABLE
-SELECT *, 11::oid AS namespace FROM brood_builtin_types()
+SELECT *, 11::uint32 AS namespace FROM brood_builtin_types()
 UNION ALL BY NAME
 SELECT oid, name, quote_ident(name) AS sql_name, 4::int2 AS length, 'e' AS kind, 'E' AS category,
-       0 AS element, 0 AS array_oid, 'enum_' AS routine, 0 AS "collation",
+       0::uint32 AS element, 0::uint32 AS array_oid, 'enum_' AS routine, 0::uint32 AS "collation",
        brood_namespace(schema) AS namespace
 FROM brood_enums();
 
@@ -151,10 +159,10 @@ FROM (SELECT routine FROM brood_builtin_types() UNION SELECT 'enum_'),
      unnest(['in', 'out', 'recv', 'send']) _(suffix);
 
 CREATE MACRO brood_routines() AS TABLE
-SELECT brood_oid(0, brood_schema(database_name, schema_name),
-                 function_name || parameters::text || parameter_types::text) AS oid,
+SELECT (brood_routine_oid(function_name) - 1 + row_number() OVER (
+            PARTITION BY function_name ORDER BY database_name, schema_name, parameters))::uint32 AS oid,
        function_name AS name, brood_namespace(brood_schema(database_name, schema_name)) AS namespace,
        function_type = 'table_macro' AS returns_rows, parameters, macro_definition AS source, comment
 FROM duckdb_functions() WHERE brood_is_shown(database_name) AND NOT internal
 UNION ALL
-SELECT oid, name, 11, false, [], NULL, NULL FROM brood_type_routines();
+SELECT oid, name, 11::uint32, false, [], NULL, NULL FROM brood_type_routines();

@@ -2,3 +2,7 @@
 
 CREATE MACRO cardinality(_array) AS len(_array)::int;
 CREATE MACRO array_length(_array, _dimension := 1) AS array_upper(_array, _dimension);
+
+-- Postgres lets any function stand in FROM, and the rewriter lets ours. Tools put these there.
+CREATE MACRO string_to_array(_text, _separator) AS string_split(_text, _separator);
+CREATE MACRO current_schema() AS system.main.current_schema();

@@ -2,22 +2,22 @@
 -- is owned by role 10, the session's account.
 
 CREATE MACRO pg_namespace() AS TABLE
-SELECT oid, name AS nspname, 10::oid AS nspowner, NULL::text[] AS nspacl, 0::oid AS xmin
+SELECT oid, name AS nspname, 10::uint32 AS nspowner, NULL::text[] AS nspacl, 2615::uint32 AS tableoid, 0::uint32 AS xmin
 FROM brood_schemas();
 
 CREATE MACRO pg_class() AS TABLE
-SELECT oid, name AS relname, namespace AS relnamespace, 0::oid AS reltype, 0::oid AS reloftype,
-       10::oid AS relowner, (CASE kind WHEN 'r' THEN 2 WHEN 'i' THEN 403 ELSE 0 END)::oid AS relam,
-       0::oid AS relfilenode, 0::oid AS reltablespace, 0 AS relpages, row_count::real AS reltuples,
-       0 AS relallvisible, 0::oid AS reltoastrelid, has_index AS relhasindex, false AS relisshared,
+SELECT oid, name AS relname, namespace AS relnamespace, 0::uint32 AS reltype, 0::uint32 AS reloftype,
+       10::uint32 AS relowner, (CASE kind WHEN 'r' THEN 2 WHEN 'i' THEN 403 ELSE 0 END)::uint32 AS relam,
+       0::uint32 AS relfilenode, 0::uint32 AS reltablespace, 0 AS relpages, row_count::real AS reltuples,
+       0 AS relallvisible, 0::uint32 AS reltoastrelid, has_index AS relhasindex, false AS relisshared,
        if(schema = 'pg_temp', 't', 'p') AS relpersistence, kind AS relkind,
        column_count::int2 AS relnatts, check_count::int2 AS relchecks, false AS relhasrules,
        -- Postgres enforces foreign keys with triggers, and psql looks for them only if this is set.
        kind = 'r' AND has_index AS relhastriggers,
        false AS relhassubclass, false AS relrowsecurity, false AS relforcerowsecurity,
        true AS relispopulated, if(kind = 'r', 'd', 'n') AS relreplident, false AS relispartition,
-       0::oid AS relrewrite, 0::oid AS relfrozenxid, 0::oid AS relminmxid, NULL::text[] AS relacl,
-       NULL::text[] AS reloptions, NULL::text AS relpartbound, 1259::oid AS tableoid, 0::oid AS xmin
+       0::uint32 AS relrewrite, 0::uint32 AS relfrozenxid, 0::uint32 AS relminmxid, NULL::text[] AS relacl,
+       NULL::text[] AS reloptions, NULL::text AS relpartbound, 1259::uint32 AS tableoid, 0::uint32 AS xmin
 FROM brood_relations();
 
 CREATE MACRO pg_attribute() AS TABLE
@@ -37,18 +37,18 @@ SELECT brood_plain_oid(relation, name) AS oid, relation AS adrelid, number AS ad
 FROM brood_columns() WHERE "default" IS NOT NULL;
 
 CREATE MACRO pg_type() AS TABLE
-SELECT oid, name AS typname, namespace AS typnamespace, 10::oid AS typowner, length AS typlen,
+SELECT oid, name AS typname, namespace AS typnamespace, 10::uint32 AS typowner, length AS typlen,
        length IN (1, 2, 4, 8) AS typbyval, kind AS typtype, category AS typcategory,
        oid IN (16, 25, 26, 701, 1184, 1186, 1562) AS typispreferred, true AS typisdefined,
-       ',' AS typdelim, 0::oid AS typrelid, 0::oid AS typsubscript, element AS typelem,
+       ',' AS typdelim, 0::uint32 AS typrelid, 0::uint32 AS typsubscript, element AS typelem,
        array_oid AS typarray, brood_routine_oid(routine || 'in') AS typinput,
        brood_routine_oid(routine || 'out') AS typoutput,
        brood_routine_oid(routine || 'recv') AS typreceive,
-       brood_routine_oid(routine || 'send') AS typsend, 0::oid AS typmodin, 0::oid AS typmodout,
-       0::oid AS typanalyze, 'i' AS typalign, if(length < 0, 'x', 'p') AS typstorage,
-       false AS typnotnull, 0::oid AS typbasetype, -1 AS typtypmod, 0 AS typndims,
+       brood_routine_oid(routine || 'send') AS typsend, 0::uint32 AS typmodin, 0::uint32 AS typmodout,
+       0::uint32 AS typanalyze, 'i' AS typalign, if(length < 0, 'x', 'p') AS typstorage,
+       false AS typnotnull, 0::uint32 AS typbasetype, -1 AS typtypmod, 0 AS typndims,
        "collation" AS typcollation, NULL::text AS typdefaultbin, NULL::text AS typdefault,
-       NULL::text[] AS typacl, 1247::oid AS tableoid
+       NULL::text[] AS typacl, 1247::uint32 AS tableoid
 FROM brood_types();
 
 CREATE MACRO pg_enum() AS TABLE
@@ -62,7 +62,7 @@ SELECT oid AS indexrelid, relation AS indrelid, len(numbers)::int2 AS indnatts,
        is_primary AS indisprimary, false AS indisexclusion, true AS indimmediate,
        false AS indisclustered, true AS indisvalid, false AS indcheckxmin, true AS indisready,
        true AS indislive, false AS indisreplident, numbers AS indkey,
-       [0::oid FOR _ IN numbers] AS indcollation, [1978::oid FOR _ IN numbers] AS indclass,
+       [0::uint32 FOR _ IN numbers] AS indcollation, [1978::uint32 FOR _ IN numbers] AS indclass,
        [0::int2 FOR _ IN numbers] AS indoption,
        nullif(array_to_string(list_where(keys, [_ = 0 FOR _ IN numbers]), ', '), '') AS indexprs,
        NULL::text AS indpred
@@ -70,23 +70,23 @@ FROM brood_indexes();
 
 CREATE MACRO pg_constraint() AS TABLE
 SELECT oid, name AS conname, namespace AS connamespace, kind AS contype, false AS condeferrable,
-       false AS condeferred, true AS convalidated, relation AS conrelid, 0::oid AS contypid,
-       index_oid AS conindid, 0::oid AS conparentid, coalesce(parent, 0) AS confrelid,
+       false AS condeferred, true AS convalidated, relation AS conrelid, 0::uint32 AS contypid,
+       index_oid AS conindid, 0::uint32 AS conparentid, coalesce(parent, 0) AS confrelid,
        if(kind = 'f', 'a', ' ') AS confupdtype, confupdtype AS confdeltype,
        if(kind = 'f', 's', ' ') AS confmatchtype, true AS conislocal, 0 AS coninhcount,
        kind <> 'c' AS connoinherit, numbers AS conkey, parent_numbers AS confkey,
-       NULL::oid[] AS conpfeqop, NULL::oid[] AS conppeqop, NULL::oid[] AS conffeqop,
-       NULL::int2[] AS confdelsetcols, NULL::oid[] AS conexclop, expression AS conbin,
-       2606::oid AS tableoid
+       NULL::uint32[] AS conpfeqop, NULL::uint32[] AS conppeqop, NULL::uint32[] AS conffeqop,
+       NULL::int2[] AS confdelsetcols, NULL::uint32[] AS conexclop, expression AS conbin,
+       2606::uint32 AS tableoid
 FROM brood_linked_constraints();
 
 CREATE MACRO pg_sequence() AS TABLE
-SELECT oid AS seqrelid, 20::oid AS seqtypid, start_value AS seqstart, increment_by AS seqincrement,
+SELECT oid AS seqrelid, 20::uint32 AS seqtypid, start_value AS seqstart, increment_by AS seqincrement,
        max_value AS seqmax, min_value AS seqmin, 1::int8 AS seqcache, cycle AS seqcycle
 FROM brood_sequences();
 
 CREATE MACRO pg_description() AS TABLE
-SELECT object AS objoid, catalog::oid AS classoid, part::int AS objsubid, comment AS description
+SELECT object AS objoid, catalog::uint32 AS classoid, part::int AS objsubid, comment AS description
 FROM (SELECT oid, 1259, 0, comment FROM brood_tables()
       UNION ALL SELECT oid, 1259, 0, comment FROM brood_sequences()
       UNION ALL SELECT oid, 1259, 0, comment FROM brood_created_indexes()
@@ -96,22 +96,23 @@ WHERE comment IS NOT NULL;
 
 -- A macro takes and returns whatever it is given, which Postgres calls "any".
 CREATE MACRO pg_proc() AS TABLE
-SELECT oid, name AS proname, namespace AS pronamespace, 10::oid AS proowner,
-       if(source IS NULL, 12, 14)::oid AS prolang, 1::real AS procost, 0::real AS prorows,
-       0::oid AS provariadic, 0::oid AS prosupport, 'f' AS prokind, false AS prosecdef,
+SELECT oid, name AS proname, namespace AS pronamespace, 10::uint32 AS proowner,
+       if(source IS NULL, 12, 14)::uint32 AS prolang, 1::real AS procost, 0::real AS prorows,
+       0::uint32 AS provariadic, 0::uint32 AS prosupport, 'f' AS prokind, false AS prosecdef,
        false AS proleakproof, false AS proisstrict, returns_rows AS proretset, 'v' AS provolatile,
        's' AS proparallel, len(parameters)::int2 AS pronargs, 0::int2 AS pronargdefaults,
-       if(returns_rows, 2249, 2276)::oid AS prorettype,
-       [2276::oid FOR _ IN parameters] AS proargtypes, NULL::oid[] AS proallargtypes,
+       if(returns_rows, 2249, 2276)::uint32 AS prorettype,
+       [2276::uint32 FOR _ IN parameters] AS proargtypes, NULL::uint32[] AS proallargtypes,
        NULL::text[] AS proargmodes, parameters AS proargnames, NULL::text AS proargdefaults,
-       NULL::oid[] AS protrftypes, coalesce(source, name) AS prosrc, NULL::text AS probin,
-       NULL::text AS prosqlbody, NULL::text[] AS proconfig, NULL::text[] AS proacl
+       NULL::uint32[] AS protrftypes, coalesce(source, name) AS prosrc, NULL::text AS probin,
+       NULL::text AS prosqlbody, NULL::text[] AS proconfig, NULL::text[] AS proacl,
+       1255::uint32 AS tableoid
 FROM brood_routines();
 
 CREATE MACRO pg_database() AS TABLE
-SELECT brood_plain_oid('', alias) AS oid, alias AS datname, 10::oid AS datdba, 6 AS encoding,
+SELECT brood_plain_oid('', alias) AS oid, alias AS datname, 10::uint32 AS datdba, 6 AS encoding,
        'c' AS datlocprovider, false AS datistemplate, true AS datallowconn, -1 AS datconnlimit,
-       0::oid AS datfrozenxid, 0::oid AS datminmxid, 1663::oid AS dattablespace, 'C' AS datcollate,
+       0::uint32 AS datfrozenxid, 0::uint32 AS datminmxid, 1663::uint32 AS dattablespace, 'C' AS datcollate,
        'C' AS datctype, NULL::text AS daticulocale, NULL::text AS datcollversion,
        NULL::text[] AS datacl
 FROM md_information_schema.main.all_databases;
@@ -120,30 +121,31 @@ CREATE MACRO pg_roles() AS TABLE
 SELECT md_user() AS rolname, false AS rolsuper, true AS rolinherit, false AS rolcreaterole,
        false AS rolcreatedb, true AS rolcanlogin, false AS rolreplication, -1 AS rolconnlimit,
        '********' AS rolpassword, NULL::timestamptz AS rolvaliduntil, false AS rolbypassrls,
-       NULL::text[] AS rolconfig, 10::oid AS oid;
+       NULL::text[] AS rolconfig, 10::uint32 AS oid;
 
 CREATE MACRO pg_authid() AS TABLE FROM pg_roles();
 
 CREATE MACRO pg_am() AS TABLE
-SELECT oid::oid AS oid, amname, 0::oid AS amhandler, amtype
+SELECT oid::uint32 AS oid, amname, 0::uint32 AS amhandler, amtype, 2601::uint32 AS tableoid
 FROM (VALUES (2, 'heap', 't'), (403, 'btree', 'i')) _(oid, amname, amtype);
 
 CREATE MACRO pg_opclass() AS TABLE
-SELECT 1978::oid AS oid, 403::oid AS opcmethod, 'any_ops' AS opcname, 11::oid AS opcnamespace,
-       10::oid AS opcowner, 0::oid AS opcfamily, 2276::oid AS opcintype, true AS opcdefault,
-       0::oid AS opckeytype;
+SELECT 1978::uint32 AS oid, 403::uint32 AS opcmethod, 'any_ops' AS opcname, 11::uint32 AS opcnamespace,
+       10::uint32 AS opcowner, 0::uint32 AS opcfamily, 2276::uint32 AS opcintype, true AS opcdefault,
+       0::uint32 AS opckeytype, 2616::uint32 AS tableoid;
 
 CREATE MACRO pg_collation() AS TABLE
-SELECT oid::oid AS oid, collname, 11::oid AS collnamespace, 10::oid AS collowner, collprovider,
+SELECT oid::uint32 AS oid, collname, 11::uint32 AS collnamespace, 10::uint32 AS collowner, collprovider,
        true AS collisdeterministic, -1 AS collencoding, 'C' AS collcollate, 'C' AS collctype,
-       NULL::text AS colliculocale, NULL::text AS collversion
+       NULL::text AS colliculocale, NULL::text AS collversion, 3456::uint32 AS tableoid
 FROM (VALUES (100, 'default', 'd'), (950, 'C', 'c')) _(oid, collname, collprovider);
 
 CREATE MACRO pg_language() AS TABLE
-SELECT oid::oid AS oid, lanname, 10::oid AS lanowner, false AS lanispl, oid = 14 AS lanpltrusted,
-       0::oid AS lanplcallfoid, 0::oid AS laninline, 0::oid AS lanvalidator, NULL::text[] AS lanacl
+SELECT oid::uint32 AS oid, lanname, 10::uint32 AS lanowner, false AS lanispl, oid = 14 AS lanpltrusted,
+       0::uint32 AS lanplcallfoid, 0::uint32 AS laninline, 0::uint32 AS lanvalidator, NULL::text[] AS lanacl,
+       2612::uint32 AS tableoid
 FROM (VALUES (12, 'internal'), (14, 'sql')) _(oid, lanname);
 
 CREATE MACRO pg_tablespace() AS TABLE
-SELECT 1663::oid AS oid, 'pg_default' AS spcname, 10::oid AS spcowner, NULL::text[] AS spcacl,
+SELECT 1663::uint32 AS oid, 'pg_default' AS spcname, 10::uint32 AS spcowner, NULL::text[] AS spcacl,
        NULL::text[] AS spcoptions;

@@ -1,145 +1,150 @@
 -- The relations for things that Brood does not have. Tools join them, so they need their columns.
 
 CREATE MACRO pg_aggregate() AS TABLE SELECT unnest(NULL::STRUCT(
-    aggfnoid oid, aggkind text, aggnumdirectargs int2, aggtransfn oid, aggfinalfn oid,
-    aggcombinefn oid, aggserialfn oid, aggdeserialfn oid, aggmtransfn oid, aggminvtransfn oid,
-    aggmfinalfn oid, aggfinalextra bool, aggmfinalextra bool, aggfinalmodify text,
-    aggmfinalmodify text, aggsortop oid, aggtranstype oid, aggtransspace int4, aggmtranstype oid,
-    aggmtransspace int4, agginitval text, aggminitval text)) LIMIT 0;
+    aggfnoid uint32, aggkind text, aggnumdirectargs int2, aggtransfn uint32, aggfinalfn uint32,
+    aggcombinefn uint32, aggserialfn uint32, aggdeserialfn uint32, aggmtransfn uint32,
+    aggminvtransfn uint32, aggmfinalfn uint32, aggfinalextra bool, aggmfinalextra bool,
+    aggfinalmodify text, aggmfinalmodify text, aggsortop uint32, aggtranstype uint32,
+    aggtransspace int4, aggmtranstype uint32, aggmtransspace int4, agginitval text,
+    aggminitval text)) LIMIT 0;
 
 CREATE MACRO pg_amop() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, amopfamily oid, amoplefttype oid, amoprighttype oid, amopstrategy int2,
-    amoppurpose text, amopopr oid, amopmethod oid, amopsortfamily oid)) LIMIT 0;
+    oid uint32, amopfamily uint32, amoplefttype uint32, amoprighttype uint32, amopstrategy int2,
+    amoppurpose text, amopopr uint32, amopmethod uint32, amopsortfamily uint32,
+    tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_amproc() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, amprocfamily oid, amproclefttype oid, amprocrighttype oid, amprocnum int2,
-    amproc oid)) LIMIT 0;
+    oid uint32, amprocfamily uint32, amproclefttype uint32, amprocrighttype uint32, amprocnum int2,
+    amproc uint32, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_auth_members() AS TABLE SELECT unnest(NULL::STRUCT(
-    roleid oid, member oid, grantor oid, admin_option bool)) LIMIT 0;
+    roleid uint32, member uint32, grantor uint32, admin_option bool)) LIMIT 0;
 
 CREATE MACRO pg_available_extensions() AS TABLE SELECT unnest(NULL::STRUCT(
     name text, default_version text, installed_version text, comment text)) LIMIT 0;
 
 CREATE MACRO pg_cast() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, castsource oid, casttarget oid, castfunc oid, castcontext text,
-    castmethod text)) LIMIT 0;
+    oid uint32, castsource uint32, casttarget uint32, castfunc uint32, castcontext text,
+    castmethod text, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_conversion() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, conname text, connamespace oid, conowner oid, conforencoding int4, contoencoding int4,
-    conproc oid, condefault bool)) LIMIT 0;
+    oid uint32, conname text, connamespace uint32, conowner uint32, conforencoding int4,
+    contoencoding int4, conproc uint32, condefault bool, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_db_role_setting() AS TABLE SELECT unnest(NULL::STRUCT(
-    setdatabase oid, setrole oid, setconfig text[])) LIMIT 0;
+    setdatabase uint32, setrole uint32, setconfig text[])) LIMIT 0;
 
 CREATE MACRO pg_default_acl() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, defaclrole oid, defaclnamespace oid, defaclobjtype text, defaclacl text[])) LIMIT 0;
+    oid uint32, defaclrole uint32, defaclnamespace uint32, defaclobjtype text, defaclacl text[],
+    tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_depend() AS TABLE SELECT unnest(NULL::STRUCT(
-    classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid, refobjsubid int4,
-    deptype text)) LIMIT 0;
+    classid uint32, objid uint32, objsubid int4, refclassid uint32, refobjid uint32,
+    refobjsubid int4, deptype text)) LIMIT 0;
 
 CREATE MACRO pg_event_trigger() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, evtname text, evtevent text, evtowner oid, evtfoid oid, evtenabled text,
-    evttags text[])) LIMIT 0;
+    oid uint32, evtname text, evtevent text, evtowner uint32, evtfoid uint32, evtenabled text,
+    evttags text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_extension() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, extname text, extowner oid, extnamespace oid, extrelocatable bool, extversion text,
-    extconfig oid[], extcondition text[])) LIMIT 0;
+    oid uint32, extname text, extowner uint32, extnamespace uint32, extrelocatable bool,
+    extversion text, extconfig uint32[], extcondition text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_foreign_data_wrapper() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, fdwname text, fdwowner oid, fdwhandler oid, fdwvalidator oid, fdwacl text[],
-    fdwoptions text[])) LIMIT 0;
+    oid uint32, fdwname text, fdwowner uint32, fdwhandler uint32, fdwvalidator uint32,
+    fdwacl text[], fdwoptions text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_foreign_server() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, srvname text, srvowner oid, srvfdw oid, srvtype text, srvversion text, srvacl text[],
-    srvoptions text[])) LIMIT 0;
+    oid uint32, srvname text, srvowner uint32, srvfdw uint32, srvtype text, srvversion text,
+    srvacl text[], srvoptions text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_foreign_table() AS TABLE SELECT unnest(NULL::STRUCT(
-    ftrelid oid, ftserver oid, ftoptions text[])) LIMIT 0;
+    ftrelid uint32, ftserver uint32, ftoptions text[])) LIMIT 0;
 
 CREATE MACRO pg_group() AS TABLE SELECT unnest(NULL::STRUCT(
-    groname text, grosysid oid, grolist oid[])) LIMIT 0;
+    groname text, grosysid uint32, grolist uint32[])) LIMIT 0;
 
 CREATE MACRO pg_inherits() AS TABLE SELECT unnest(NULL::STRUCT(
-    inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool)) LIMIT 0;
+    inhrelid uint32, inhparent uint32, inhseqno int4, inhdetachpending bool)) LIMIT 0;
 
 CREATE MACRO pg_init_privs() AS TABLE SELECT unnest(NULL::STRUCT(
-    objoid oid, classoid oid, objsubid int4, privtype text, initprivs text[])) LIMIT 0;
+    objoid uint32, classoid uint32, objsubid int4, privtype text, initprivs text[])) LIMIT 0;
 
 CREATE MACRO pg_largeobject_metadata() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, lomowner oid, lomacl text[])) LIMIT 0;
+    oid uint32, lomowner uint32, lomacl text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_locks() AS TABLE SELECT unnest(NULL::STRUCT(
-    locktype text, database oid, relation oid, page int4, tuple int2, virtualxid text,
-    transactionid oid, classid oid, objid oid, objsubid int2, virtualtransaction text, pid int4,
-    mode text, granted bool, fastpath bool, waitstart timestamptz)) LIMIT 0;
+    locktype text, database uint32, relation uint32, page int4, tuple int2, virtualxid text,
+    transactionid uint32, classid uint32, objid uint32, objsubid int2, virtualtransaction text,
+    pid int4, mode text, granted bool, fastpath bool, waitstart timestamptz)) LIMIT 0;
 
 CREATE MACRO pg_matviews() AS TABLE SELECT unnest(NULL::STRUCT(
     schemaname text, matviewname text, matviewowner text, tablespace text, hasindexes bool,
     ispopulated bool, definition text)) LIMIT 0;
 
 CREATE MACRO pg_operator() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, oprname text, oprnamespace oid, oprowner oid, oprkind text, oprcanmerge bool,
-    oprcanhash bool, oprleft oid, oprright oid, oprresult oid, oprcom oid, oprnegate oid,
-    oprcode oid, oprrest oid, oprjoin oid)) LIMIT 0;
+    oid uint32, oprname text, oprnamespace uint32, oprowner uint32, oprkind text, oprcanmerge bool,
+    oprcanhash bool, oprleft uint32, oprright uint32, oprresult uint32, oprcom uint32,
+    oprnegate uint32, oprcode uint32, oprrest uint32, oprjoin uint32, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_opfamily() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, opfmethod oid, opfname text, opfnamespace oid, opfowner oid)) LIMIT 0;
+    oid uint32, opfmethod uint32, opfname text, opfnamespace uint32, opfowner uint32,
+    tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_partitioned_table() AS TABLE SELECT unnest(NULL::STRUCT(
-    partrelid oid, partstrat text, partnatts int2, partdefid oid, partattrs int2[], partclass oid[],
-    partcollation oid[], partexprs text)) LIMIT 0;
+    partrelid uint32, partstrat text, partnatts int2, partdefid uint32, partattrs int2[],
+    partclass uint32[], partcollation uint32[], partexprs text)) LIMIT 0;
 
 CREATE MACRO pg_policies() AS TABLE SELECT unnest(NULL::STRUCT(
     schemaname text, tablename text, policyname text, permissive text, roles text[], cmd text,
     qual text, with_check text)) LIMIT 0;
 
 CREATE MACRO pg_policy() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, polname text, polrelid oid, polcmd text, polpermissive bool, polroles oid[],
-    polqual text, polwithcheck text)) LIMIT 0;
+    oid uint32, polname text, polrelid uint32, polcmd text, polpermissive bool, polroles uint32[],
+    polqual text, polwithcheck text, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_prepared_xacts() AS TABLE SELECT unnest(NULL::STRUCT(
-    transaction oid, gid text, prepared timestamptz, owner text, database text)) LIMIT 0;
+    transaction uint32, gid text, prepared timestamptz, owner text, database text)) LIMIT 0;
 
 CREATE MACRO pg_publication() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, pubname text, pubowner oid, puballtables bool, pubinsert bool, pubupdate bool,
-    pubdelete bool, pubtruncate bool, pubviaroot bool)) LIMIT 0;
+    oid uint32, pubname text, pubowner uint32, puballtables bool, pubinsert bool, pubupdate bool,
+    pubdelete bool, pubtruncate bool, pubviaroot bool, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_publication_namespace() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, pnpubid oid, pnnspid oid)) LIMIT 0;
+    oid uint32, pnpubid uint32, pnnspid uint32, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_publication_rel() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, prpubid oid, prrelid oid, prqual text, prattrs int2[])) LIMIT 0;
+    oid uint32, prpubid uint32, prrelid uint32, prqual text, prattrs int2[],
+    tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_range() AS TABLE SELECT unnest(NULL::STRUCT(
-    rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid,
-    rngcanonical oid, rngsubdiff oid)) LIMIT 0;
+    rngtypid uint32, rngsubtype uint32, rngmultitypid uint32, rngcollation uint32, rngsubopc uint32,
+    rngcanonical uint32, rngsubdiff uint32)) LIMIT 0;
 
 CREATE MACRO pg_rewrite() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, rulename text, ev_class oid, ev_type text, ev_enabled text, is_instead bool,
-    ev_qual text, ev_action text)) LIMIT 0;
+    oid uint32, rulename text, ev_class uint32, ev_type text, ev_enabled text, is_instead bool,
+    ev_qual text, ev_action text, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_rules() AS TABLE SELECT unnest(NULL::STRUCT(
     schemaname text, tablename text, rulename text, definition text)) LIMIT 0;
 
 CREATE MACRO pg_seclabel() AS TABLE SELECT unnest(NULL::STRUCT(
-    objoid oid, classoid oid, objsubid int4, provider text, label text)) LIMIT 0;
+    objoid uint32, classoid uint32, objsubid int4, provider text, label text)) LIMIT 0;
 
 CREATE MACRO pg_shdepend() AS TABLE SELECT unnest(NULL::STRUCT(
-    dbid oid, classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid,
+    dbid uint32, classid uint32, objid uint32, objsubid int4, refclassid uint32, refobjid uint32,
     deptype text)) LIMIT 0;
 
 CREATE MACRO pg_shdescription() AS TABLE SELECT unnest(NULL::STRUCT(
-    objoid oid, classoid oid, description text)) LIMIT 0;
+    objoid uint32, classoid uint32, description text)) LIMIT 0;
 
 CREATE MACRO pg_stat_user_indexes() AS TABLE SELECT unnest(NULL::STRUCT(
-    relid oid, indexrelid oid, schemaname text, relname text, indexrelname text, idx_scan int8,
-    idx_tup_read int8, idx_tup_fetch int8)) LIMIT 0;
+    relid uint32, indexrelid uint32, schemaname text, relname text, indexrelname text,
+    idx_scan int8, idx_tup_read int8, idx_tup_fetch int8)) LIMIT 0;
 
 CREATE MACRO pg_statistic_ext() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, stxrelid oid, stxname text, stxnamespace oid, stxowner oid, stxstattarget int4,
-    stxkeys int2[], stxkind text[], stxexprs text)) LIMIT 0;
+    oid uint32, stxrelid uint32, stxname text, stxnamespace uint32, stxowner uint32,
+    stxstattarget int4, stxkeys int2[], stxkind text[], stxexprs text, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_stats() AS TABLE SELECT unnest(NULL::STRUCT(
     schemaname text, tablename text, attname text, inherited bool, null_frac float4, avg_width int4,
@@ -148,24 +153,26 @@ CREATE MACRO pg_stats() AS TABLE SELECT unnest(NULL::STRUCT(
     elem_count_histogram float4[])) LIMIT 0;
 
 CREATE MACRO pg_subscription() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, subdbid oid, subskiplsn text, subname text, subowner oid, subenabled bool,
+    oid uint32, subdbid uint32, subskiplsn text, subname text, subowner uint32, subenabled bool,
     subbinary bool, substream bool, subtwophasestate text, subdisableonerr bool, subconninfo text,
-    subslotname text, subsynccommit text, subpublications text[])) LIMIT 0;
+    subslotname text, subsynccommit text, subpublications text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_trigger() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, tgrelid oid, tgparentid oid, tgname text, tgfoid oid, tgtype int2, tgenabled text,
-    tgisinternal bool, tgconstrrelid oid, tgconstrindid oid, tgconstraint oid, tgdeferrable bool,
-    tginitdeferred bool, tgnargs int2, tgattr int2[], tgargs text, tgqual text, tgoldtable text,
-    tgnewtable text)) LIMIT 0;
+    oid uint32, tgrelid uint32, tgparentid uint32, tgname text, tgfoid uint32, tgtype int2,
+    tgenabled text, tgisinternal bool, tgconstrrelid uint32, tgconstrindid uint32,
+    tgconstraint uint32, tgdeferrable bool, tginitdeferred bool, tgnargs int2, tgattr int2[],
+    tgargs text, tgqual text, tgoldtable text, tgnewtable text, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_ts_config() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, cfgname text, cfgnamespace oid, cfgowner oid, cfgparser oid)) LIMIT 0;
+    oid uint32, cfgname text, cfgnamespace uint32, cfgowner uint32, cfgparser uint32,
+    tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_user_mapping() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid oid, umuser oid, umserver oid, umoptions text[])) LIMIT 0;
+    oid uint32, umuser uint32, umserver uint32, umoptions text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_user_mappings() AS TABLE SELECT unnest(NULL::STRUCT(
-    umid oid, srvid oid, srvname text, umuser oid, usename text, umoptions text[])) LIMIT 0;
+    umid uint32, srvid uint32, srvname text, umuser uint32, usename text,
+    umoptions text[])) LIMIT 0;
 
 CREATE MACRO information_schema_column_privileges() AS TABLE SELECT unnest(NULL::STRUCT(
     grantor text, grantee text, table_catalog text, table_schema text, table_name text,

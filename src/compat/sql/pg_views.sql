@@ -48,7 +48,7 @@ CREATE MACRO pg_stat_all_tables() AS TABLE FROM pg_stat_user_tables();
 -- Sessions must not see one another, so each sees itself.
 CREATE MACRO pg_stat_activity() AS TABLE
 SELECT brood_plain_oid('', current_database()) AS datid, current_database() AS datname,
-       pg_backend_pid() AS pid, 10::oid AS usesysid, md_user() AS usename,
+       pg_backend_pid() AS pid, 10::uint32 AS usesysid, md_user() AS usename,
        current_setting('application_name') AS application_name, 'active' AS state,
        'client backend' AS backend_type,
        unnest(NULL::STRUCT(leader_pid int4, client_addr text, client_hostname text,

@@ -175,6 +175,11 @@ class Account:
         login = {"user": self.name, "password": self.token, "options": _options(keys) or None}
         return make_conninfo("", host=host, port=port, dbname=database, **login)
 
+    def uri(self, scheme: str = "postgresql") -> str:
+        """The same for `my_db`, as a URI."""
+        host, port = self.server.address
+        return f"{scheme}://{self.name}:{self.token}@{host}:{port}/my_db"
+
     def connect(self, database: str = "my_db", **keys: object) -> client.Connection:
         """A psycopg connection in autocommit."""
         return client.connect(self.conninfo(database, **keys))

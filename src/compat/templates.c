@@ -1,10 +1,11 @@
-#include "compat/times.h"
+#include "compat/templates.h"
 
 #include <ctype.h>
 #include <strings.h>
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "compat/macros.h"
 #include "compat/outline.h"
 #include "sql/quote.h"
 
@@ -40,7 +41,7 @@ static const struct function *find_function(struct token name)
     return NULL;
 }
 
-bool times_is_function(struct token name)
+bool templates_is_time_function(struct token name)
 {
     return find_function(name) != NULL;
 }
@@ -74,7 +75,7 @@ static bool translate(const char *template, struct buffer *format)
     return true;
 }
 
-void times_rewrite_call(struct node *name)
+void templates_rewrite_time(struct node *name)
 {
     const struct function *function = find_function(name->token);
     struct node *last = name[1].partner - 1;
@@ -92,5 +93,50 @@ void times_rewrite_call(struct node *name)
     }
     buffer_free(&literal);
     buffer_free(&format);
+    free(template);
+}
+
+/* Where the next conversion's letter is, or NULL. */
+static char *next_conversion(char *template)
+{
+    char *percent = strchr(template, '%');
+    while (percent && percent[1] == '%')
+        percent = strchr(percent + 2, '%');
+    return percent ? percent + 1 : NULL;
+}
+
+static bool is_plain_format(char *template)
+{
+    char *letter = next_conversion(template);
+    bool plain = letter != NULL;
+    for (; plain && letter; letter = next_conversion(letter))
+        plain = *letter && strchr("sIL", *letter);
+    return plain;
+}
+
+void templates_rewrite_format(struct node *name)
+{
+    struct node *literal = name + 2;
+    if (literal->token.kind != TOKEN_STRING || !node_is(literal + 1, ","))
+        return;
+    char *template = token_value(literal->token);
+    if (is_plain_format(template)) {
+        struct node *comma = literal + 1;
+        for (char *letter = template; node_is(comma, ",") && (letter = next_conversion(letter));) {
+            node_replace(comma, comma,
+                         *letter == 'I'   ? "), " MACRO_SCHEMA "quote_ident("
+                         : *letter == 'L' ? "), " MACRO_SCHEMA "quote_nullable("
+                                          : "), concat(");
+            *letter = 's';
+            comma = node_after_argument(comma + 1);
+        }
+        struct buffer text = {0};
+        buffer_add_text(&text, "(");
+        sql_add_string(&text, template);
+        node_replace(literal, literal, buffer_text(&text));
+        node_replace(name->operand, name, "printf");
+        node_replace(comma, comma, node_is(comma, ",") ? ")," : "))");
+        buffer_free(&text);
+    }
     free(template);
 }
