@@ -346,7 +346,7 @@ static bool add_elements(struct writer *writer, const struct column *column, siz
     duckdb_v2_list_entry entries = column_entries(column, slot);
     if (column_is_null(column, slot) || entries.length != *lengths) {
         error_set(err, SQLSTATE_ARRAY_SUBSCRIPT,
-                  "cannot send a list of unequal or null lists as a binary array");
+                  "cannot send a list of unequal, empty or null lists as a binary array");
         return error_hint(err, "Ask for the value in text format, or cast it to JSON.");
     }
     for (size_t i = 0; i < entries.length; i++) {
@@ -366,7 +366,8 @@ static bool add_array(struct writer *writer, const struct column *column, size_t
     for (const struct column *list = column; list->dimensions && !column_is_null(list, first);
          list = list->children) {
         duckdb_v2_list_entry entries = column_entries(list, first);
-        lengths[dimensions++] = entries.length;
+        /* Only the outermost list may be empty: Postgres reads {{},{}} as {}. */
+        lengths[dimensions++] = list == column ? entries.length : MAX(entries.length, 1);
         first = entries.offset;
         if (entries.length == 0)
             break;

@@ -253,6 +253,14 @@ def test_defaults_generated_columns_constraints_and_views(connection):
                 assert b"".join(copy) == wanted
 
 
+def test_a_replica_refuses_before_any_data_is_sent(account, connection):
+    connection.execute("CREATE TABLE t AS SELECT 1 AS id")
+    with account.read_scaling().wire() as replica:
+        reply = copy_in(replica, "COPY t FROM STDIN", b"2\n")
+        assert (reply.kinds, reply.sqlstate) == ("EZ", "25006")
+        assert replica.query("COPY t TO STDOUT").of("d") == [b"1\n"]
+
+
 def test_psql(account, tmp_path):
     (tmp_path / "in.csv").write_text('id,s\n1,"a\nb"\n2,\n')
     script = f"""{TABLE};

@@ -206,7 +206,11 @@ def test_types_that_postgres_lacks(ours, expression, oid, text):
 
 
 def test_ragged_lists_are_text_only(ours):
-    for expression, text in ("[[1, 2], [3]]", "{{1,2},{3}}"), ("[NULL, [1]]", "{NULL,{1}}"):
+    for expression, text in [
+        ("[[1, 2], [3]]", "{{1,2},{3}}"),
+        ("[NULL, [1]]", "{NULL,{1}}"),
+        ("[[]::int[]]", "{{}}"),
+    ]:
         assert ours.query(f"SELECT {expression}").rows == [(text,)]
         reply = ours.extended(f"SELECT {expression}", results=BINARY)
         assert (reply.sqlstate, reply.kinds) == ("2202E", "12TEZ")
