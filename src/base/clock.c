@@ -1,5 +1,6 @@
 #include "base/clock.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -39,4 +40,36 @@ struct timestamp clock_format(int64_t wall)
     size_t length = strftime(stamp.text, sizeof stamp.text, "%FT%T", gmtime_r(&seconds, &parts));
     snprintf(stamp.text + length, sizeof stamp.text - length, ".%06dZ", (int)(wall % SECOND));
     return stamp;
+}
+
+/* Moves `*text` past `format`, or changes nothing. */
+static bool accept(const char **text, const char *format, struct tm *parts)
+{
+    struct tm attempt = *parts;
+    const char *rest = strptime(*text, format, &attempt);
+    if (rest) {
+        *text = rest;
+        *parts = attempt;
+    }
+    return rest != NULL;
+}
+
+bool clock_parse(const char *text, int64_t *wall)
+{
+    struct tm parts = {0};
+    int64_t fraction = 0;
+    if (!accept(&text, " %Y-%m-%d", &parts) && !accept(&text, " %Y/%m/%d", &parts))
+        return false;
+    if ((accept(&text, "T%H:%M", &parts) || accept(&text, " %H:%M", &parts)) &&
+        accept(&text, ":%S", &parts) && accept(&text, ".", &parts)) {
+        for (int64_t unit = SECOND / 10; isdigit((unsigned char)*text); unit /= 10)
+            fraction += (*text++ - '0') * unit;
+    }
+    if (!accept(&text, " %z", &parts) && !accept(&text, " UTC", &parts))
+        accept(&text, " GMT", &parts);
+    accept(&text, " ", &parts);
+
+    struct tm normal = parts;
+    *wall = (timegm(&normal) - parts.tm_gmtoff) * SECOND + fraction;
+    return *text == '\0' && normal.tm_mday == parts.tm_mday;
 }

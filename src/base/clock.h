@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/time.h>
 
+#include "base/macros.h"
+
 #define MILLISECOND INT64_C(1000)
 #define SECOND      (1000 * MILLISECOND)
 #define MINUTE      (60 * SECOND)
@@ -30,5 +32,9 @@ struct timestamp {
 
 /* A wall time as "2027-01-02T07:04:13.250000Z". */
 struct timestamp clock_format(int64_t wall);
+
+/* Reads "2027-01-02", then perhaps " 07:04", ":13" and ".25" (or "T" for the space), then perhaps
+ * "Z", "UTC" or an offset such as "+01" or "-03:30". Without one it is in UTC. */
+MUST_USE bool clock_parse(const char *text, int64_t *wall);
 
 #endif

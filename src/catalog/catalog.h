@@ -11,6 +11,7 @@
 
 #include "base/macros.h"
 
+struct buffer;
 struct catalog; /* one connection, for one thread at a time */
 struct catalog_pool;
 struct error;
@@ -55,5 +56,13 @@ MUST_USE bool catalog_ok(const struct catalog *catalog, struct error *err);
 
 /* Forgets the failure of a change that the caller can do without. Not inside a transaction. */
 void catalog_forgive(struct catalog *catalog);
+
+/* A pin says that the borrower relies on something that it has read, although another may delete
+ * the row. It lasts until the connection is returned. */
+void catalog_pin(struct catalog *catalog, const void *bytes, size_t length);
+
+/* Appends every pin that exists to `seen`, and then every new one until this is called with NULL.
+ * For one watcher at a time. */
+void catalog_watch_pins(struct catalog_pool *pool, struct buffer *seen);
 
 #endif

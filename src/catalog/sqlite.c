@@ -1,6 +1,7 @@
 /* The catalog in one SQLite file. */
 #include <pthread.h>
 #include <sqlite3.h>
+#include <sys/queue.h>
 #include <uthash.h>
 
 #include "base/buffer.h"
@@ -27,6 +28,8 @@ struct catalog {
     bool in_transaction;
     bool failed;
     struct error failure;
+    struct buffer pins;
+    LIST_ENTRY(catalog) link; /* in `pinning`, while it has pins */
 };
 
 struct catalog_pool {
@@ -35,6 +38,8 @@ struct catalog_pool {
     pthread_mutex_t mutex;
     struct catalog *idle[IDLE_CONNECTIONS];
     size_t idle_count;
+    LIST_HEAD(, catalog) pinning;
+    struct buffer *seen_pins;
 };
 
 static void check(struct catalog *catalog, int status)
@@ -84,6 +89,7 @@ static void close_connection(struct catalog *catalog)
     }
     sqlite3_close(catalog->db);
     json_decref(catalog->results);
+    buffer_free(&catalog->pins);
     free(catalog);
 }
 
@@ -102,6 +108,9 @@ void catalog_return(struct catalog *catalog)
     json_array_clear(catalog->results);
 
     pthread_mutex_lock(&pool->mutex);
+    if (catalog->pins.length > 0)
+        LIST_REMOVE(catalog, link);
+    catalog->pins.length = 0;
     bool kept = !catalog->failed && pool->idle_count < IDLE_CONNECTIONS;
     if (kept)
         pool->idle[pool->idle_count++] = catalog;
@@ -293,4 +302,26 @@ bool catalog_ok(const struct catalog *catalog, struct error *err)
 void catalog_forgive(struct catalog *catalog)
 {
     catalog->failed = false;
+}
+
+void catalog_pin(struct catalog *catalog, const void *bytes, size_t length)
+{
+    struct catalog_pool *pool = catalog->pool;
+    pthread_mutex_lock(&pool->mutex);
+    if (catalog->pins.length == 0)
+        LIST_INSERT_HEAD(&pool->pinning, catalog, link);
+    buffer_add(&catalog->pins, bytes, length);
+    if (pool->seen_pins)
+        buffer_add(pool->seen_pins, bytes, length);
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+void catalog_watch_pins(struct catalog_pool *pool, struct buffer *seen)
+{
+    pthread_mutex_lock(&pool->mutex);
+    pool->seen_pins = seen;
+    for (struct catalog *each = LIST_FIRST(&pool->pinning); seen && each;
+         each = LIST_NEXT(each, link))
+        buffer_add(seen, each->pins.data, each->pins.length);
+    pthread_mutex_unlock(&pool->mutex);
 }

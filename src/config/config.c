@@ -48,6 +48,7 @@ static const struct option options[] = {
     {DURATION(lease_timeout), "30s", "how long a write waits for another duckling's writes"},
     {DURATION(login_timeout), "10s", "how long a client has to log in"},
     {DURATION(drain_timeout), "10s", "how long running statements may delay a shutdown"},
+    {DURATION(gc_interval), "60s", "the least time between two garbage collections"},
 
     {COUNT(max_connections), "5000", "Postgres connections at once"},
     {SIZE(max_message), "256MB", "one protocol message"},

@@ -25,6 +25,7 @@ struct config {
     int64_t lease_timeout;
     int64_t login_timeout;
     int64_t drain_timeout;
+    int64_t gc_interval;
 
     int64_t max_connections;
     int64_t max_message;

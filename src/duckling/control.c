@@ -116,6 +116,20 @@ static bool recall(struct message *request, struct error *err)
                             field_integer(request->body, "patience"), err);
 }
 
+static bool tidy(struct message *request, struct error *err)
+{
+    struct id source = field_id(request->body, "source");
+    return workspace_tidy(&source, field_flag(request->body, "claim"),
+                          field_integer(request->body, "patience"), err);
+}
+
+static bool move_on(struct message *request, struct error *err UNUSED)
+{
+    struct id source = field_id(request->body, "source");
+    workspace_move_on(&source);
+    return true;
+}
+
 static bool stop(struct message *request UNUSED, struct error *err UNUSED)
 {
     workspace_stop();
@@ -134,6 +148,8 @@ static const struct verb {
     {"sources_changed", sources_changed, false},
     {"revoke", revoke_sources, true},
     {"recall", recall, true},
+    {"tidy", tidy, true},
+    {"move_on", move_on, true},
     {"stop", stop, true},
 };
 

@@ -52,6 +52,9 @@ MUST_USE struct seat *seat_take(struct flocks *flocks, const struct seat_request
  * Returns the gateway's end of the session's socket, or -1. */
 MUST_USE int seat_connect(struct seat *seat, const json_t *options, struct error *err);
 
+/* Borrowed from the seat. */
+struct duckling *seat_duckling(const struct seat *seat);
+
 /* Positive, and unique among the seats that exist. */
 int32_t seat_number(const struct seat *seat);
 

@@ -129,6 +129,11 @@ int seat_connect(struct seat *seat, const json_t *options, struct error *err)
     return sockets[0];
 }
 
+struct duckling *seat_duckling(const struct seat *seat)
+{
+    return seat->duckling;
+}
+
 int32_t seat_number(const struct seat *seat)
 {
     return seat->number;

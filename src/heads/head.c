@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <uthash.h>
 
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
@@ -11,8 +12,10 @@
 #include "config/config.h"
 #include "flock/duckling.h"
 #include "store/objects.h"
+#include "store/snapshot_json.h"
 
 #define RECALL_GRACE (10 * SECOND) /* beyond its patience, before a silent holder is killed */
+#define MOST_MOMENTS 4096          /* unsaved; beyond that the newest replaces the one before */
 
 struct contender {
     TAILQ_ENTRY(contender) link;
@@ -23,9 +26,12 @@ struct head {
     struct heads *heads;
     UT_hash_handle hh;
 
-    pthread_mutex_t mutex; /* for the rest; taken before the catalog's write lock */
+    pthread_mutex_t saving; /* of moments; taken before `mutex` */
+    pthread_mutex_t mutex;  /* for the rest; taken before the catalog's write lock */
     bool loaded;
     struct record record;
+    struct moment newest;
+    struct buffer moments; /* that are not saved yet */
 
     struct snapshot offered; /* to readers that accept some staleness */
     int64_t offered_at;      /* when that was last seen to be the head; 0 if there is no offer */
@@ -62,6 +68,7 @@ void heads_free(struct heads *heads)
     HASH_CLEAR(hh, heads->table);
     while (head) {
         struct head *next = head->hh.next;
+        buffer_free(&head->moments);
         free(head);
         head = next;
     }
@@ -77,6 +84,7 @@ static struct head *lock_head(struct heads *heads, const struct id *database_id)
         head = memory_new(1, sizeof *head);
         head->database_id = *database_id;
         head->heads = heads;
+        pthread_mutex_init(&head->saving, NULL);
         pthread_mutex_init(&head->mutex, NULL);
         pthread_cond_init(&head->changed, NULL);
         TAILQ_INIT(&head->contenders);
@@ -87,18 +95,19 @@ static struct head *lock_head(struct heads *heads, const struct id *database_id)
     return head;
 }
 
-/* Loads the head and, if its writer has gone, finds out how far that writer got. */
-static bool settle(struct head *head, struct catalog *catalog, struct error *err)
+static void note_moment(struct head *head, int64_t at)
 {
-    if (!catalog_ok(catalog, err))
-        return false;
-    if (!head->loaded && !record_load(catalog, &head->database_id, &head->record, err))
-        return false;
-    head->loaded = true;
-    head->record.kind = SNAPSHOT_HEAD;
-    if (head->leased || head->record.growing_wals == 0)
-        return true;
+    if (head->newest.at && snapshot_equal(&head->newest.snapshot, &head->record.snapshot))
+        return;
+    head->newest = (struct moment){MAX(at, head->newest.at + 1), head->record.snapshot};
+    if (head->moments.length == MOST_MOMENTS * sizeof head->newest)
+        head->moments.length -= sizeof head->newest;
+    buffer_add(&head->moments, &head->newest, sizeof head->newest);
+}
 
+/* Finds out how far a writer that has gone got. */
+static bool recover(struct head *head, struct catalog *catalog, struct error *err)
+{
     for (size_t i = 0; i < WAL_NAMES; i++) {
         if ((head->record.growing_wals & 1U << i) &&
             !objects_recover_wal(head->heads->objects, &head->record.snapshot.wals[i], err))
@@ -108,6 +117,22 @@ static bool settle(struct head *head, struct catalog *catalog, struct error *err
     head->record.growing_wals = 0;
     record_save(catalog, &head->record);
     catalog_forgive(catalog);
+    return true;
+}
+
+static bool settle(struct head *head, struct catalog *catalog, struct error *err)
+{
+    if (!catalog_ok(catalog, err))
+        return false;
+    if (!head->loaded && !record_load(catalog, &head->database_id, &head->record, err))
+        return false;
+    head->loaded = true;
+    head->record.kind = SNAPSHOT_HEAD;
+    int64_t saved_at = head->record.created_at; /* 0 unless it has just been loaded */
+    head->record.created_at = 0;
+    if (!head->leased && head->record.growing_wals != 0 && !recover(head, catalog, err))
+        return false;
+    note_moment(head, saved_at ? saved_at : clock_wall());
     return true;
 }
 
@@ -122,10 +147,89 @@ bool head_read(struct heads *heads, struct catalog *catalog, const struct id *da
         head->offered_at = now;
     }
     *snapshot = head->offered;
+    record_pin(catalog, snapshot);
     if (age)
         *age = now - head->offered_at;
     pthread_mutex_unlock(&head->mutex);
     return ok;
+}
+
+static void forget_moments(struct head *head, int64_t until)
+{
+    const struct moment *moments = (struct moment *)head->moments.data;
+    size_t count = 0;
+    while (count < head->moments.length / sizeof *moments && moments[count].at <= until)
+        count++;
+    buffer_consume(&head->moments, count * sizeof *moments);
+    if (head->moments.length == 0)
+        buffer_free(&head->moments);
+}
+
+bool head_save_moments(struct heads *heads, struct catalog *catalog, const struct id *database_id,
+                       bool (*save)(struct catalog *, const struct id *, const struct moment *,
+                                    size_t, struct error *),
+                       struct error *err)
+{
+    struct head *head = lock_head(heads, database_id);
+    settle(head, catalog, err); /* a damaged head still has a past */
+    pthread_mutex_unlock(&head->mutex);
+
+    struct buffer copy = {0};
+    pthread_mutex_lock(&head->saving);
+    pthread_mutex_lock(&head->mutex);
+    buffer_add(&copy, head->moments.data, head->moments.length);
+    int64_t until = head->newest.at;
+    pthread_mutex_unlock(&head->mutex);
+
+    bool ok = save(catalog, database_id, (struct moment *)copy.data,
+                   copy.length / sizeof(struct moment), err);
+
+    pthread_mutex_lock(&head->mutex);
+    if (ok && copy.length > 0)
+        forget_moments(head, until);
+    pthread_mutex_unlock(&head->mutex);
+    pthread_mutex_unlock(&head->saving);
+    buffer_free(&copy);
+    return ok;
+}
+
+/* Heads are only ever added, and at the end. Waiting for one must not lock the table. */
+static void visit_heads(struct heads *heads, void (*visit)(struct head *, struct buffer *),
+                        struct buffer *out)
+{
+    pthread_mutex_lock(&heads->mutex);
+    for (struct head *head = heads->table; head; head = head->hh.next) {
+        pthread_mutex_unlock(&heads->mutex);
+        pthread_mutex_lock(&head->mutex);
+        visit(head, out);
+        pthread_mutex_unlock(&head->mutex);
+        pthread_mutex_lock(&heads->mutex);
+    }
+    pthread_mutex_unlock(&heads->mutex);
+}
+
+static void add_id_if_moved(struct head *head, struct buffer *ids)
+{
+    if (head->moments.length > 0)
+        buffer_add(ids, &head->database_id, sizeof head->database_id);
+}
+
+void heads_list_moved(struct heads *heads, struct buffer *ids)
+{
+    visit_heads(heads, add_id_if_moved, ids);
+}
+
+static void add_snapshots(struct head *head, struct buffer *snapshots)
+{
+    head->offered_at = 0;
+    const struct moment *moments = (struct moment *)head->moments.data;
+    for (size_t i = 0; i < head->moments.length / sizeof *moments; i++)
+        buffer_add(snapshots, &moments[i].snapshot, sizeof moments[i].snapshot);
+}
+
+void heads_list_snapshots(struct heads *heads, struct buffer *snapshots)
+{
+    visit_heads(heads, add_snapshots, snapshots);
 }
 
 static bool is_current(struct lease lease, struct error *err)
@@ -211,13 +315,14 @@ bool lease_take(struct heads *heads, struct catalog *catalog, const struct lease
                   "could not write to the database: another duckling is still writing to it");
         error_hint(err, "Try again when its statement has finished.");
     }
-    ok = ok && settle(head, catalog, err);
+    ok = ok && (settle(head, catalog, err) || (request->discards && head->loaded));
     if (ok) {
         head->leased = true;
         head->holder = request->holder ? duckling_retain(request->holder) : NULL;
         head->hold = request->hold;
         *lease = (struct lease){head, ++head->fence};
         *snapshot = head->record.snapshot;
+        record_pin(catalog, snapshot);
     }
     pthread_mutex_unlock(&head->mutex);
     return ok;
@@ -236,8 +341,10 @@ bool lease_publish(struct lease lease, struct catalog *catalog,
         record_save(catalog, &record);
     ok = ok && catalog_commit(catalog, err);
     catalog_rollback(catalog);
-    if (ok)
+    if (ok) {
         head->record = record;
+        note_moment(head, clock_wall());
+    }
     pthread_mutex_unlock(&head->mutex);
     return ok;
 }
@@ -259,6 +366,8 @@ bool lease_advance(struct lease lease, const struct wal_prefix *wal, struct erro
 {
     pthread_mutex_lock(&lease.head->mutex);
     bool ok = is_current(lease, err) && lengthen(&lease.head->record, wal, err);
+    if (ok)
+        note_moment(lease.head, clock_wall());
     pthread_mutex_unlock(&lease.head->mutex);
     return ok;
 }

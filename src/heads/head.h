@@ -3,6 +3,8 @@
  * The catalog has the head as of its last change of map or WAL. Commits since then have only made
  * a WAL longer: that is known here, and after a crash it is read back from the WAL itself.
  *
+ * A snapshot that a call returns is pinned (see record_pin()).
+ *
  * Safe from any thread. Every call may block, and none is made inside a catalog transaction. */
 #ifndef BROOD_HEADS_HEAD_H
 #define BROOD_HEADS_HEAD_H
@@ -28,6 +30,27 @@ MUST_USE bool head_read(struct heads *heads, struct catalog *catalog, const stru
                         int64_t max_staleness, struct snapshot *snapshot, int64_t *age,
                         struct error *err);
 
+/* A state that a head has had, and the wall time from which it had it. */
+struct moment {
+    int64_t at;
+    struct snapshot snapshot;
+};
+
+/* Passes the head's unsaved moments, oldest first and perhaps none, to `save`, and forgets them if
+ * that succeeds. Commits go on meanwhile. */
+MUST_USE bool
+head_save_moments(struct heads *heads, struct catalog *catalog, const struct id *database_id,
+                  bool (*save)(struct catalog *catalog, const struct id *database_id,
+                               const struct moment *moments, size_t count, struct error *err),
+                  struct error *err);
+
+/* Appends the id of each database that has unsaved moments. */
+void heads_list_moved(struct heads *heads, struct buffer *ids);
+
+/* For the collector: appends each snapshot that a head keeps beyond its row, and withdraws the
+ * older snapshots that were on offer to readers. */
+void heads_list_snapshots(struct heads *heads, struct buffer *snapshots);
+
 /* The right to move one head. Once it has ended, its fencing number is refused with 40001.
  * Zeroed, it is no lease. */
 struct lease {
@@ -46,6 +69,7 @@ struct lease_request {
     enum lease_patience patience;
     struct duckling *holder; /* NULL: the gateway itself, which ends the lease soon */
     int64_t hold;            /* what the holder knows the lease by */
+    bool discards;           /* the head will not be read, so it may be damaged */
 };
 
 /* Fails with 55P03 if the lease is not to be had. `*snapshot` is the head. */

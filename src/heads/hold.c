@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <uthash.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "flock/duckling.h"
@@ -15,6 +16,7 @@ struct grant {
     enum object_kind kind;
     bool created;    /* by this hold, so that it may still grow */
     uint64_t length; /* of a WAL that it did not create: as much as the snapshot has */
+    bool wanted;     /* while grants are being pruned */
     UT_hash_handle hh;
 };
 
@@ -31,6 +33,8 @@ struct hold {
     struct lease lease;
     struct snapshot snapshot;
     struct grant *grants;
+    struct pending *pending; /* in order of creation */
+    size_t pending_count;
     UT_hash_handle hh;
 };
 
@@ -75,7 +79,8 @@ struct hold *hold_begin(struct holds *holds, struct duckling *duckling, const st
 bool hold_take_lease(struct hold *hold, struct catalog *catalog, enum lease_patience patience,
                      struct snapshot *snapshot, struct error *err)
 {
-    struct lease_request request = {hold->database_id, patience, hold->duckling, hold->number};
+    struct lease_request request = {hold->database_id, patience, hold->duckling, hold->number,
+                                    .discards = false};
     struct lease lease;
     if (!lease_take(hold->holds->heads, catalog, &request, &lease, snapshot, err))
         return false;
@@ -160,6 +165,8 @@ int hold_create(struct hold *hold, enum object_kind kind, struct id *id, struct 
     *id = id_new();
     pthread_mutex_lock(&hold->holds->mutex);
     add_grant(hold, (struct grant){.id = *id, .kind = kind, .created = true});
+    hold->pending = memory_resize(hold->pending, hold->pending_count + 1, sizeof *hold->pending);
+    hold->pending[hold->pending_count++] = (struct pending){.id = *id, .kind = kind};
     pthread_mutex_unlock(&hold->holds->mutex);
     return objects_create(hold->holds->objects, kind, id, err);
 }
@@ -181,6 +188,7 @@ struct publication {
     const struct buffer *encoded;
     const struct map *map;
     const struct wal_prefix *wals;
+    struct snapshot result;
 };
 
 static bool check_segments(const struct hold *hold, const struct map *map, struct error *err)
@@ -196,7 +204,7 @@ static bool check_segments(const struct hold *hold, const struct map *map, struc
 static bool prepare_publication(void *context, struct catalog *catalog, struct record *record,
                                 struct error *err)
 {
-    const struct publication *publication = context;
+    struct publication *publication = context;
     record->growing_wals = 0;
     for (size_t i = 0; i < WAL_NAMES; i++) {
         const struct wal_prefix *wal = &publication->wals[i];
@@ -211,16 +219,90 @@ static bool prepare_publication(void *context, struct catalog *catalog, struct r
     }
     if (publication->map)
         record->snapshot.map = record_map(catalog, publication->map, publication->encoded);
+    publication->result = record->snapshot;
     return true;
+}
+
+/* A writer fills its segments in order, and skips no slot that it may still use (invariant 5). */
+static void advance_pending(struct hold *hold, const struct map *map)
+{
+    bool later_is_published = false;
+    for (size_t at = hold->pending_count; at-- > 0;) {
+        struct pending *object = &hold->pending[at];
+        if (object->kind != OBJECT_SEGMENT)
+            continue;
+        if (later_is_published)
+            object->first_slot = SEGMENT_SLOTS;
+        for (size_t i = 0; !later_is_published && i < map_run_count(map); i++) {
+            const struct run *run = map_run(map, i);
+            if (id_equal(map_segment(map, run->segment), &object->id))
+                object->first_slot = MAX(object->first_slot, run->slot + run->count);
+        }
+        later_is_published = object->first_slot > 0;
+    }
+}
+
+static void drop_finished(struct hold *hold)
+{
+    const struct wal_prefix *wals = hold->snapshot.wals;
+    size_t kept = 0;
+    for (size_t i = 0; i < hold->pending_count; i++) {
+        struct pending object = hold->pending[i];
+        if (object.first_slot < SEGMENT_SLOTS && !id_equal(&object.id, &wals[WAL_MAIN].object) &&
+            !id_equal(&object.id, &wals[WAL_CHECKPOINT].object))
+            hold->pending[kept++] = object;
+    }
+    hold->pending_count = kept;
+}
+
+static void want_grant(struct hold *hold, const struct id *id)
+{
+    struct grant *grant = find_grant(hold, id);
+    if (grant)
+        grant->wanted = true;
+}
+
+/* What a writer has left behind may be collected, so it must never name that again. */
+static void prune_grants(struct hold *hold, const struct map *map)
+{
+    for (size_t i = 0; map && i < map_segment_count(map); i++)
+        want_grant(hold, map_segment(map, i));
+    for (size_t i = 0; i < WAL_NAMES; i++)
+        want_grant(hold, &hold->snapshot.wals[i].object);
+    for (size_t i = 0; i < hold->pending_count; i++)
+        want_grant(hold, &hold->pending[i].id);
+
+    struct grant *grant, *next;
+    HASH_ITER (hh, hold->grants, grant, next) {
+        if (grant->wanted || (!map && grant->kind == OBJECT_SEGMENT)) {
+            grant->wanted = false;
+            continue;
+        }
+        HASH_DEL(hold->grants, grant);
+        free(grant);
+    }
+}
+
+static void move_on(struct hold *hold, const struct publication *publication)
+{
+    pthread_mutex_lock(&hold->holds->mutex);
+    hold->snapshot = publication->result;
+    if (publication->map)
+        advance_pending(hold, publication->map);
+    drop_finished(hold);
+    prune_grants(hold, publication->map);
+    pthread_mutex_unlock(&hold->holds->mutex);
 }
 
 bool hold_publish(struct hold *hold, struct catalog *catalog, const struct buffer *encoded,
                   const struct wal_prefix wals[WAL_NAMES], struct error *err)
 {
     struct map *map = encoded ? map_decode(encoded->data, encoded->length, err) : NULL;
-    struct publication publication = {hold, encoded, map, wals};
+    struct publication publication = {hold, encoded, map, .wals = wals};
     bool ok = (!encoded || (map && check_segments(hold, map, err))) && is_writable(hold, err) &&
               lease_publish(hold->lease, catalog, prepare_publication, &publication, err);
+    if (ok)
+        move_on(hold, &publication);
     map_free(map);
     return ok;
 }
@@ -245,6 +327,7 @@ void hold_close(struct hold *hold, struct catalog *catalog)
         grant = next;
     }
     duckling_release(hold->duckling);
+    free(hold->pending);
     free(hold);
 }
 
@@ -261,6 +344,18 @@ void holds_close_all(struct holds *holds, struct duckling *duckling, struct cata
     for (size_t i = 0; i < found.length / sizeof(struct hold *); i++)
         hold_close(((struct hold **)found.data)[i], catalog);
     buffer_free(&found);
+}
+
+void holds_visit(struct holds *holds, void (*visit)(void *, const struct holding *), void *context)
+{
+    pthread_mutex_lock(&holds->mutex);
+    for (const struct hold *hold = holds->table; hold; hold = hold->hh.next) {
+        if (hold->handed_over)
+            visit(context, &(struct holding){hold->duckling, hold->source_id, hold->database_id,
+                                             hold->lease.head != NULL, hold->snapshot,
+                                             hold->pending, hold->pending_count});
+    }
+    pthread_mutex_unlock(&holds->mutex);
 }
 
 /* A hold as it was when a revocation began. It may be closed at any moment. */

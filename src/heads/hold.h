@@ -53,6 +53,28 @@ void hold_close(struct hold *hold, struct catalog *catalog);
 /* For a duckling that has died. */
 void holds_close_all(struct holds *holds, struct duckling *duckling, struct catalog *catalog);
 
+/* An object that a writer has created, and of which it may yet publish more. */
+struct pending {
+    struct id id;
+    enum object_kind kind;
+    uint32_t first_slot; /* of a segment: those before it are published or will never be */
+};
+
+/* What a hold keeps. Its snapshot is the one that it opened, or published last. */
+struct holding {
+    struct duckling *duckling;
+    struct id source_id;
+    struct id database_id;
+    bool writable;
+    struct snapshot snapshot;
+    const struct pending *pending;
+    size_t pending_count;
+};
+
+/* Shows every hold at one instant. `visit` runs under a lock, so it must not block. */
+void holds_visit(struct holds *holds, void (*visit)(void *context, const struct holding *holding),
+                 void *context);
+
 enum rights {
     RIGHTS_NONE,
     RIGHTS_READ,

@@ -8,8 +8,12 @@
 struct buffer;
 struct map;
 
-#define SNAPSHOT_HEAD  "head"
-#define SNAPSHOT_SHARE "share"
+#define SNAPSHOT_HEAD      "head"
+#define SNAPSHOT_SHARE     "share"
+#define SNAPSHOT_AUTOMATIC "automatic" /* a past head; thinned out with age */
+#define SNAPSHOT_REPLACED  "replaced"  /* the head before the last restore; never thinned out */
+#define SNAPSHOT_MANUAL    "manual"    /* kept for the retention time */
+#define SNAPSHOT_NAMED     "named"     /* kept until it is dropped */
 
 struct record {
     struct id id;
@@ -17,19 +21,25 @@ struct record {
     const char *kind;
     struct snapshot snapshot;
     unsigned growing_wals; /* a bit for each enum wal_name */
+    const char *name;      /* of a named snapshot */
+    int64_t created_at;    /* 0 is saved as now */
 };
 
 /* Inserts the row, or replaces the one with that id. */
 void record_save(struct catalog *catalog, const struct record *record);
 
-/* Fills in all but `kind`. A missing row is 3D000. */
+/* Keeps the snapshot from the collector until `catalog` is returned, by when the caller must have
+ * saved or held it. Only for a snapshot that something else still keeps at this moment. */
+void record_pin(struct catalog *catalog, const struct snapshot *snapshot);
+
+/* Fills in all but `kind` and `name`, and pins the snapshot. A missing row is 3D000. */
 MUST_USE bool record_load(struct catalog *catalog, const struct id *id, struct record *record,
                           struct error *err);
 
 /* Returns the new map's id. */
 struct id record_map(struct catalog *catalog, const struct map *map, const struct buffer *encoded);
 
-/* Appends the encoded map to `encoded`, and returns it decoded for the caller to free. */
+/* Appends the encoded map to `encoded` unless that is NULL. The caller frees the result. */
 MUST_USE struct map *record_load_map(struct catalog *catalog, const struct id *id,
                                      struct buffer *encoded, struct error *err);
 

@@ -10,6 +10,13 @@
 #define IF_NOT_EXISTS "[ IF NOT EXISTS +<if_not_exists> ] "
 #define IF_EXISTS     "[ IF EXISTS +<if_exists> ] "
 
+#define FROM_SOURCE "{ <from> | '<from>' } "
+#define SNAPSHOT_OPTION                                                                            \
+    "SNAPSHOT_NAME '<snapshot_name>' | SNAPSHOT_ID '<snapshot_id>' "                               \
+    "| SNAPSHOT_TIME [ TIMESTAMP | TIMESTAMPTZ ] '<snapshot_time>' | DATABASE_NAME "               \
+    "'<database_name>' "
+#define RETENTION_OPTION "SNAPSHOT_RETENTION_DAYS ! [ = ] #<retention_days> "
+
 #define SHARE_OPTIONS                                                                              \
     "( { ACCESS { ORGANIZATION | RESTRICTED | UNRESTRICTED } =<access> "                           \
     "  | VISIBILITY { DISCOVERABLE | HIDDEN } =<visibility> "                                      \
@@ -19,8 +26,24 @@
 
 /* Each grammar starts with a keyword. The first form that matches is taken. */
 static const struct command_form forms[] = {
-    {"CREATE DATABASE", "CREATE DATABASE ! " IF_NOT_EXISTS "<name> [ FROM <from> ]",
+    {"CREATE DATABASE",
+     "CREATE " OR_REPLACE "DATABASE ! " IF_NOT_EXISTS "<name> [ FROM " FROM_SOURCE "] "
+     "[ ( { " SNAPSHOT_OPTION "| " RETENTION_OPTION "}... ) ]",
      .operation = "create_database"},
+    {"COPY DATABASE",
+     "COPY FROM DATABASE " FROM_SOURCE "( OVERWRITE ! [ , { " SNAPSHOT_OPTION
+     "}... ] ) [ TO <name> ]",
+     .operation = "overwrite_database"},
+    {"ALTER DATABASE", "ALTER DATABASE <name> SET SNAPSHOT ! TO ( { " SNAPSHOT_OPTION "}... )",
+     .operation = "restore_database"},
+    {"ALTER DATABASE", "ALTER DATABASE <name> SET " RETENTION_OPTION, .operation = "set_retention"},
+    {"DROP DATABASE", "DROP DATABASE ! " IF_EXISTS "<name> [ RESTRICT | CASCADE +<cascade> ]",
+     .operation = "drop_database"},
+    {"UNDROP DATABASE", "UNDROP ! DATABASE <name>", .operation = "undrop_database"},
+    {"CREATE SNAPSHOT", "CREATE SNAPSHOT ! { { <name> | '<name>' } OF <database> | OF <database> }",
+     .operation = "create_snapshot"},
+    {"DROP SNAPSHOT", "DROP SNAPSHOT ! " IF_EXISTS "{ <name> | '<name>' } OF <database>",
+     .operation = "drop_snapshot"},
 
     {"CREATE SHARE",
      "CREATE " OR_REPLACE "SHARE ! " IF_NOT_EXISTS

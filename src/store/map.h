@@ -18,7 +18,13 @@ struct map;
 #define BLOCK_SIZE   (256 * KIB)
 #define BLOCK_LIMIT  ((uint32_t)1 << 26) /* 16 TiB */
 
-#define SEGMENT_SLOTS 1024
+#define SEGMENT_HEADER_SIZE (4 * KIB) /* a page, so that slots can be mapped */
+#define SEGMENT_SLOTS       1024
+
+static inline uint64_t slot_offset(uint32_t slot)
+{
+    return SEGMENT_HEADER_SIZE + (uint64_t)slot * BLOCK_SIZE;
+}
 
 static inline uint64_t block_offset(uint32_t block)
 {

@@ -1,14 +1,21 @@
 #include "store/objects.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "store/disk.h"
 #include "store/wal.h"
+
+#define SPARSE_COPY "copy" /* of a segment, until it is complete */
 
 static const struct {
     const char *folder;
@@ -82,5 +89,121 @@ bool objects_recover_wal(struct objects *objects, struct wal_prefix *wal, struct
     posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
     ok = ok && wal_find_end(fd, wal, err);
     close(fd);
+    return ok;
+}
+
+bool objects_list(struct objects *objects, enum object_kind kind, struct buffer *ids,
+                  struct error *err)
+{
+    struct dirent **entries;
+    int count = scandirat(objects->folders[kind], ".", &entries, NULL, NULL);
+    if (count < 0)
+        return error_set_errno(err, errno, "could not list folder \"%s\"", kinds[kind].folder);
+    for (int i = 0; i < count; i++) {
+        struct id id = id_parse(entries[i]->d_name);
+        if (id_is_set(&id))
+            buffer_add(ids, &id, sizeof id);
+        free(entries[i]);
+    }
+    free(entries);
+    return true;
+}
+
+int objects_lock(struct objects *objects, bool alone, struct error *err)
+{
+    int fd = openat(objects->folders[OBJECT_SEGMENT], ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && flock(fd, alone ? LOCK_EX | LOCK_NB : LOCK_SH) == 0)
+        return fd;
+    if (errno == EWOULDBLOCK)
+        error_set(err, SQLSTATE_OBJECT_IN_USE, "could not collect garbage: a backup is running");
+    else
+        error_set_errno(err, errno, "could not lock the store");
+    file_close(&fd);
+    return -1;
+}
+
+static uint64_t space_of(int folder, const char *name)
+{
+    struct stat status;
+    return fstatat(folder, name, &status, 0) == 0 ? (uint64_t)status.st_blocks * S_BLKSIZE : 0;
+}
+
+/* A duckling may still have a descriptor of it, which would keep the space. So it is emptied. */
+bool objects_remove(struct objects *objects, enum object_kind kind, const struct id *id,
+                    uint64_t *freed, struct error *err)
+{
+    int folder = objects->folders[kind];
+    *freed += space_of(folder, id->text);
+    int fd = disk_open(folder, id->text, O_WRONLY | O_TRUNC);
+    file_close(&fd);
+    return unlinkat(folder, id->text, 0) == 0 ||
+           error_set_errno(err, errno, "could not remove %s \"%s\"", kinds[kind].noun, id->text);
+}
+
+static bool punch_holes(int fd, const struct slots *kept)
+{
+    for (uint32_t first = 0, end; first < SEGMENT_SLOTS; first = end + 1) {
+        for (end = first; end < SEGMENT_SLOTS && !slots_have(kept, end);)
+            end++;
+        off_t data = end > first ? lseek(fd, (off_t)slot_offset(first), SEEK_DATA) : -1;
+        if (data >= 0 && data < (off_t)slot_offset(end) &&
+            fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)slot_offset(first),
+                      (off_t)((end - first) * BLOCK_SIZE)) != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool copy_range(int from, int to, char *scratch, size_t length, uint64_t offset)
+{
+    ssize_t got = disk_read(from, scratch, length, offset);
+    return got >= 0 && disk_write(to, scratch, (size_t)got, offset);
+}
+
+/* Slots stay where they are, so no map changes, and a reader goes on with the file that it has.
+ * After a crash the name may stand for either file. */
+static bool replace_with_sparse_copy(int folder, const char *name, int fd, const struct slots *kept)
+{
+    char *scratch = memory_new(1, BLOCK_SIZE);
+    int copy = disk_open(folder, SPARSE_COPY, O_WRONLY | O_CREAT | O_TRUNC);
+    bool ok = copy >= 0 && copy_range(fd, copy, scratch, SEGMENT_HEADER_SIZE, 0);
+    for (uint32_t slot = 0; ok && slot < SEGMENT_SLOTS; slot++)
+        ok =
+            !slots_have(kept, slot) || copy_range(fd, copy, scratch, BLOCK_SIZE, slot_offset(slot));
+    ok = ok && disk_sync(copy) && renameat(folder, SPARSE_COPY, folder, name) == 0;
+
+    int cause = errno;
+    if (!ok)
+        unlinkat(folder, SPARSE_COPY, 0);
+    file_close(&copy);
+    free(scratch);
+    errno = cause;
+    return ok;
+}
+
+/* By the space that it takes, since such a file system may not say where its holes are either. */
+static bool is_worth_copying(int fd, const struct slots *kept)
+{
+    uint64_t needed = 0;
+    for (size_t i = 0; i < COUNT_OF(kept->words); i++)
+        needed += (uint64_t)__builtin_popcountll(kept->words[i]) * BLOCK_SIZE;
+    struct stat status;
+    return !kept->growing && fstat(fd, &status) == 0 &&
+           (uint64_t)status.st_blocks * S_BLKSIZE > needed + needed / 5;
+}
+
+bool objects_trim(struct objects *objects, const struct id *id, const struct slots *kept,
+                  uint64_t *freed, struct error *err)
+{
+    int folder = objects->folders[OBJECT_SEGMENT];
+    uint64_t before = space_of(folder, id->text);
+    int fd = disk_open(folder, id->text, O_RDWR);
+    bool ok = fd >= 0 && punch_holes(fd, kept);
+    if (!ok && errno == EOPNOTSUPP)
+        ok = !is_worth_copying(fd, kept) || replace_with_sparse_copy(folder, id->text, fd, kept);
+    if (!ok)
+        error_set_errno(err, errno, "could not trim segment \"%s\"", id->text);
+    file_close(&fd);
+    *freed += before - MIN(before, space_of(folder, id->text));
     return ok;
 }

@@ -3,8 +3,10 @@
 #ifndef BROOD_STORE_OBJECTS_H
 #define BROOD_STORE_OBJECTS_H
 
+#include "store/map.h"
 #include "store/snapshot.h"
 
+struct buffer;
 struct error;
 struct objects;
 
@@ -12,6 +14,17 @@ enum object_kind {
     OBJECT_SEGMENT,
     OBJECT_WAL,
 };
+
+/* Some of a segment's slots. Zeroed, it is none. */
+struct slots {
+    uint64_t words[SEGMENT_SLOTS / 64];
+    bool growing; /* a writer may be appending */
+};
+
+static inline bool slots_have(const struct slots *slots, uint32_t slot)
+{
+    return slots->words[slot / 64] >> slot % 64 & 1;
+}
 
 /* Opens the store under `data_fd` (borrowed), creating it if it is missing. */
 MUST_USE struct objects *objects_open(int data_fd, struct error *err);
@@ -32,5 +45,24 @@ MUST_USE int objects_read(struct objects *objects, enum object_kind kind, const 
  * itself created: past an inherited prefix lie the commits of another history (invariant 6). */
 MUST_USE bool objects_recover_wal(struct objects *objects, struct wal_prefix *wal,
                                   struct error *err);
+
+/* Appends the id of every object of that kind. */
+MUST_USE bool objects_list(struct objects *objects, enum object_kind kind, struct buffer *ids,
+                           struct error *err);
+
+/* A backup shares this lock, and a collection has it alone. Other processes take part, by flock(2)
+ * on the folder `segments`. Returns a descriptor whose closing unlocks, or -1. To have it alone
+ * fails with 55006 rather than wait. */
+MUST_USE int objects_lock(struct objects *objects, bool alone, struct error *err);
+
+/* The two below add the disk space that they give back to `*freed`. */
+
+MUST_USE bool objects_remove(struct objects *objects, enum object_kind kind, const struct id *id,
+                             uint64_t *freed, struct error *err);
+
+/* Frees all slots of a segment but `kept`, by punching holes. If the file system cannot, a segment
+ * that no writer has and that takes a fifth more than it needs is replaced by a sparse copy. */
+MUST_USE bool objects_trim(struct objects *objects, const struct id *id, const struct slots *kept,
+                           uint64_t *freed, struct error *err);
 
 #endif

@@ -15,9 +15,8 @@
 #include "store/format.h"
 #include "store/map.h"
 
-#define SEGMENT_HEADER_SIZE (4 * KIB) /* a page, so that slots can be mapped */
-#define OPEN_LIMIT          32
-#define UNSYNCED_LIMIT      (OPEN_LIMIT / 2)
+#define OPEN_LIMIT     32
+#define UNSYNCED_LIMIT (OPEN_LIMIT / 2)
 
 static const struct format format = {.noun = "segment", .magic = "BROODSEG", .version = 1};
 
@@ -40,11 +39,6 @@ struct segments {
     struct segment *current; /* takes the appends */
     uint32_t next_slot;
 };
-
-static uint64_t slot_offset(uint32_t slot)
-{
-    return SEGMENT_HEADER_SIZE + (uint64_t)slot * BLOCK_SIZE;
-}
 
 struct segments *segments_new(const struct volume_host *host, void *context)
 {

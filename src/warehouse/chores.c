@@ -3,11 +3,22 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/thread.h"
+#include "collector/collector.h"
 #include "warehouse/uploads.h"
 
 static void sweep_flocks(struct warehouse *warehouse)
 {
     flocks_sweep(warehouse->flocks);
+}
+
+static void save_history(struct warehouse *warehouse)
+{
+    collector_save_history(warehouse->collector);
+}
+
+static void collect_garbage(struct warehouse *warehouse)
+{
+    collector_tick(warehouse->collector);
 }
 
 static const struct chore {
@@ -16,6 +27,8 @@ static const struct chore {
 } schedule[] = {
     {sweep_flocks, 250 * MILLISECOND},
     {uploads_expire, MINUTE},
+    {save_history, SECOND},
+    {collect_garbage, 250 * MILLISECOND},
 };
 
 struct chores {

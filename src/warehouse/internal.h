@@ -19,6 +19,7 @@ struct warehouse {
     struct flocks *flocks;
     struct pool *requests; /* of ducklings, that may take long */
     struct chores *chores;
+    struct collector *collector;
 };
 
 #endif

@@ -6,6 +6,8 @@
 #include "warehouse/instances.h"
 #include "warehouse/organizations.h"
 #include "warehouse/shares.h"
+#include "warehouse/snapshots.h"
+#include "warehouse/storage.h"
 #include "warehouse/tokens.h"
 
 /* What a token must be. Each level includes the ones before it. */
@@ -26,6 +28,17 @@ static const struct operation {
     {"create_token", tokens_create, ROLE_EXPLORER, UNRESTRICTED},
 
     {"create_database", databases_create, ROLE_BUILDER, READ_WRITE},
+    {"overwrite_database", databases_overwrite, ROLE_BUILDER, READ_WRITE},
+    {"restore_database", databases_restore, ROLE_BUILDER, READ_WRITE},
+    {"set_retention", databases_set_retention, ROLE_BUILDER, READ_WRITE},
+    {"drop_database", databases_drop, ROLE_BUILDER, READ_WRITE},
+    {"undrop_database", databases_undrop, ROLE_BUILDER, READ_WRITE},
+    {"list_databases", databases_list, ROLE_EXPLORER, ANY_TOKEN},
+    {"create_snapshot", snapshots_create, ROLE_BUILDER, READ_WRITE},
+    {"drop_snapshot", snapshots_drop, ROLE_BUILDER, READ_WRITE},
+    {"list_database_snapshots", snapshots_list, ROLE_EXPLORER, ANY_TOKEN},
+    {"list_storage_info", storage_list, ROLE_EXPLORER, ANY_TOKEN},
+    {"collect_garbage", storage_collect, ROLE_OPERATOR, UNRESTRICTED},
 
     {"create_share", shares_create, ROLE_BUILDER, READ_WRITE},
     {"update_share", shares_update, ROLE_BUILDER, READ_WRITE},

@@ -7,7 +7,7 @@ static const char *const reserved_names[] = {
     "main", "memory", "system", "temp", "information_schema", "pg_catalog", "md_information_schema",
 };
 
-static bool in_scope(const struct scope *scope, const char *alias)
+bool sources_in_scope(const struct scope *scope, const char *alias)
 {
     size_t i;
     const json_t *name;
@@ -27,7 +27,7 @@ json_t *sources_list(struct catalog *catalog, const struct scope *scope)
     size_t i;
     json_t *source;
     json_array_foreach (all, i, source) {
-        if (in_scope(scope, field_text(source, "alias")))
+        if (sources_in_scope(scope, field_text(source, "alias")))
             json_array_append(visible, source);
     }
     return visible;
@@ -39,7 +39,7 @@ static json_t *first_in_scope(struct catalog *catalog, const json_t *rows,
     size_t i;
     json_t *source;
     json_array_foreach (rows, i, source) {
-        if (in_scope(scope, field_text(source, "alias")))
+        if (sources_in_scope(scope, field_text(source, "alias")))
             return source;
     }
     if (catalog_ok(catalog, err))
@@ -113,7 +113,7 @@ bool sources_check_new_alias(struct call *call, const char *alias, struct error 
             return error_set(err, SQLSTATE_RESERVED_NAME, "database name \"%s\" is reserved",
                              alias);
     }
-    if (!in_scope(call->scope, alias))
+    if (!sources_in_scope(call->scope, alias))
         return error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE,
                          "permission denied: database \"%s\" is outside the token's scope", alias);
     if (json_array_size(rows_named(call->catalog, call->scope, alias)) > 0)

@@ -8,6 +8,9 @@
 #include "heads/hold.h"
 #include "warehouse/call.h"
 
+/* Whether the scope's token may see a database of that name, if the account has one. */
+bool sources_in_scope(const struct scope *scope, const char *alias);
+
 /* In order of alias. The caller owns the array. */
 MUST_USE json_t *sources_list(struct catalog *catalog, const struct scope *scope);
 

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "collector/collector.h"
 #include "config/config.h"
 #include "heads/hold.h"
 #include "warehouse/chores.h"
@@ -61,6 +62,9 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     warehouse->flocks = flocks_open(warehouse->config, &requests_handler, warehouse, err);
     if (!warehouse->flocks || !organizations_found_first(warehouse, &warehouse->is_new, err))
         return false;
+    warehouse->collector = collector_new(&(struct grounds){
+        warehouse->config, warehouse->folder_fd, warehouse->catalogs, warehouse->objects,
+        warehouse->heads, warehouse->holds, warehouse->flocks});
     warehouse->chores = chores_start(warehouse);
     return true;
 }
@@ -84,6 +88,7 @@ void warehouse_close(struct warehouse *warehouse)
     flocks_stop(warehouse->flocks);
     pool_free(warehouse->requests);
     flocks_close(warehouse->flocks);
+    collector_close(warehouse->collector);
     holds_free(warehouse->holds);
     heads_free(warehouse->heads);
     objects_close(warehouse->objects);

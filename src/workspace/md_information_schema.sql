@@ -6,3 +6,30 @@ SELECT unnest(system.main.from_json(system.main.brood_list('all_databases'), '[{
     "alias": "VARCHAR", "is_attached": "BOOLEAN", "type": "VARCHAR",
     "fully_qualified_name": "VARCHAR"
 }]'), max_depth := 2);
+
+CREATE VIEW databases AS
+SELECT name, uuid, created_ts, false AS transient,
+       system.main.to_days(retention_days) AS historical_snapshot_retention, 'DEFAULT' AS type
+FROM (SELECT unnest(system.main.from_json(system.main.brood_list('databases'), '[{
+    "name": "VARCHAR", "uuid": "UUID", "created_ts": "TIMESTAMPTZ", "retention_days": "INTEGER"
+}]'), max_depth := 2));
+
+CREATE VIEW database_snapshots AS
+SELECT unnest(system.main.from_json(system.main.brood_list('database_snapshots'), '[{
+    "database_name": "VARCHAR", "database_id": "UUID", "snapshot_id": "UUID",
+    "snapshot_name": "VARCHAR", "created_ts": "TIMESTAMP", "active_bytes": "UBIGINT",
+    "bytes_written": "UBIGINT", "bytes_deleted": "UBIGINT", "user_name": "VARCHAR",
+    "user_id": "UUID"
+}]'), max_depth := 2);
+
+-- Brood has neither a failsafe period nor transient databases.
+CREATE VIEW storage_info AS
+SELECT * EXCLUDE (retention_days), 0::UBIGINT AS failsafe_bytes, false AS transient,
+       system.main.to_days(retention_days) AS historical_snapshot_retention,
+       system.main.now() AS computed_ts
+FROM (SELECT unnest(system.main.from_json(system.main.brood_list('storage_info'), '[{
+    "user_name": "VARCHAR", "database_name": "VARCHAR", "database_id": "UUID",
+    "created_ts": "TIMESTAMPTZ", "deleted_ts": "TIMESTAMPTZ", "active_bytes": "UBIGINT",
+    "historical_bytes": "UBIGINT", "retained_for_clone_bytes": "UBIGINT",
+    "retention_days": "INTEGER"
+}]'), max_depth := 2));

@@ -94,6 +94,7 @@ struct workspace {
     bool sources_known;
     bool listing;
     bool paused;       /* no visit may start to run */
+    size_t draining;   /* while above 0, only visits of open transactions may */
     uint64_t detaches; /* so far */
 
     pthread_cond_t alarm; /* wakes workspace_watch() */
@@ -148,6 +149,11 @@ void database_let_go(struct database *database);
 void database_detach(struct database *database);
 void database_checkpoint(struct database *database);
 void database_tidy(struct database *database);
+
+/* tidy.c */
+
+/* Tidies after a checkpoint, if nobody is at work. Unlocks. */
+void tidy_if_quiet(struct database *database);
 
 /* uses.c */
 

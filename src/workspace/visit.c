@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "engine/engine.h"
 #include "sql/quote.h"
-#include "store/volume.h"
 #include "workspace/state.h"
 
 #define MOST_MENDS 32
@@ -53,7 +52,8 @@ static bool must_wait(const struct guest *guest)
         if (guest->visit.writes && use->now && !use->written && use->database->yielding)
             return true;
     }
-    return workspace.paused;
+    return workspace.paused ||
+           (workspace.draining > 0 && !(guest->holds & GUEST_HOLDS_TRANSACTION));
 }
 
 static bool fail_outdated(const struct database *database, struct error *err)
@@ -229,28 +229,6 @@ bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error
     guest->running = true;
     workspace_unlock();
     return mended && (!refused || !restart || restart(session, err));
-}
-
-static bool everyone_is_idle(void)
-{
-    for (const struct guest *guest = workspace.guests; guest; guest = guest->hh.next) {
-        if (guest->running || (guest->holds & GUEST_HOLDS_TRANSACTION))
-            return false;
-    }
-    return true;
-}
-
-/* Right after a checkpoint is the one time that DuckDB's free list can be believed. */
-static void tidy_if_quiet(struct database *database)
-{
-    if (database->busy || workspace.paused || !database->attach.writable ||
-        !volume_wants_tidying(database->attach.volume) || !everyone_is_idle())
-        return;
-    workspace.paused = true;
-    database_seize(database);
-    database_tidy(database);
-    workspace.paused = false;
-    database_let_go(database);
 }
 
 void guest_leave(struct guest *guest, unsigned holds)

@@ -6,6 +6,7 @@
 #include "workspace/guest.h"
 
 struct channel;
+struct id;
 
 /* In the zygote: defines Brood's SQL functions, and builds and attaches the read-only system
  * database, in which `more_sql` runs last. */
@@ -30,6 +31,15 @@ MUST_USE bool workspace_list_sources(struct error *err);
 /* Gives up the lease of that hold once no transaction needs it. Fails with 55P03 after `patience`,
  * and with 55006 if the hold is not attached (yet). */
 MUST_USE bool workspace_recall(int64_t hold, int64_t patience, struct error *err);
+
+/* Holds new statements back for up to `patience`, until no transaction is open; then checkpoints
+ * the database and drops its freed blocks. Fails with 55P03 if that moment does not come. Unless it
+ * is to `claim` the lease, this concerns only a writable attach that has changed. */
+MUST_USE bool workspace_tidy(const struct id *source, bool claim, int64_t patience,
+                             struct error *err);
+
+/* Moves a read-only attach on to the newest snapshot, as a statement would. */
+void workspace_move_on(const struct id *source);
 
 /* Registers a session on the socket `fd`, which it takes. Does not block. */
 MUST_USE struct guest *guest_arrive(int32_t process_id, int fd);

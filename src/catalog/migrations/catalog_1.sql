@@ -66,6 +66,7 @@ CREATE TABLE databases (
     id         TEXT PRIMARY KEY,
     owner_id   TEXT NOT NULL REFERENCES accounts,
     name       TEXT NOT NULL,
+    retention  BIGINT NOT NULL, -- how long past states are kept, and the database once dropped
     created_at BIGINT NOT NULL,
     dropped_at BIGINT
 );
@@ -83,7 +84,8 @@ CREATE TABLE maps (
 CREATE TABLE snapshots (
     id                    TEXT PRIMARY KEY,
     database_id           TEXT NOT NULL REFERENCES databases ON DELETE CASCADE,
-    kind                  TEXT NOT NULL, -- head or share
+    kind                  TEXT NOT NULL, -- see heads/record.h
+    name                  TEXT,
     map_id                TEXT REFERENCES maps,
     wal_id                TEXT,
     wal_length            BIGINT NOT NULL,
@@ -93,8 +95,20 @@ CREATE TABLE snapshots (
     growing_wals          INTEGER NOT NULL DEFAULT 0,
     created_at            BIGINT NOT NULL
 );
-CREATE INDEX snapshots_by_database ON snapshots (database_id, created_at);
+CREATE INDEX snapshots_by_database ON snapshots (database_id, kind, created_at);
 CREATE INDEX snapshots_by_map ON snapshots (map_id);
+CREATE UNIQUE INDEX snapshots_by_name ON snapshots (database_id, lower(name))
+WHERE name IS NOT NULL;
+
+-- The snapshots that an owner can list, clone and restore.
+CREATE VIEW history AS
+SELECT * FROM snapshots WHERE kind IN ('automatic', 'replaced', 'manual', 'named');
+
+-- How much each snapshot holds, whatever it has in common with others.
+CREATE VIEW snapshot_sizes AS
+SELECT snapshots.id, coalesce(block_bytes, 0) + wal_length + checkpoint_wal_length AS bytes
+FROM snapshots
+LEFT JOIN maps ON maps.id = map_id;
 
 CREATE TABLE shares (
     id          TEXT PRIMARY KEY,

@@ -1,0 +1,1 @@
+brood_folder(collector USES base catalog config flock heads store)

@@ -1,0 +1,130 @@
+/* When to collect, and in which steps. */
+#include "collector/collector.h"
+
+#include <pthread.h>
+#include <sys/statvfs.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "collector/history.h"
+#include "collector/sweep.h"
+#include "collector/tidying.h"
+#include "config/config.h"
+
+/* A pause is at least this many times as long as the collection before it. */
+#define REST_FACTOR 20
+
+/* Tidying takes a checkpoint, which history then keeps. So a database that has history is tidied
+ * only in every so many collections. */
+#define TIDYING_ROUNDS 10
+
+/* With less free space than this, no checkpoint is asked for: one that fails ends its duckling. */
+#define LEAST_ROOM (16 * MIB)
+
+/* Moments are saved some time after the instant that they carry. */
+#define SAVING_DELAY MINUTE
+
+struct collector {
+    struct grounds grounds;
+    pthread_mutex_t mutex; /* held during a collection */
+    uint64_t rounds;
+    int64_t thinned_at; /* wall time */
+    int64_t ended_at;
+    int64_t duration;
+};
+
+struct collector *collector_new(const struct grounds *grounds)
+{
+    struct collector *collector = memory_new(1, sizeof *collector);
+    collector->grounds = *grounds;
+    collector->ended_at = clock_steady();
+    pthread_mutex_init(&collector->mutex, NULL);
+    return collector;
+}
+
+void collector_save_history(struct collector *collector)
+{
+    struct error err;
+    if (!history_update_moved(collector->grounds.heads, collector->grounds.catalogs, &err))
+        log_error("could not save automatic snapshots", &err, "{}");
+}
+
+void collector_close(struct collector *collector)
+{
+    if (collector)
+        collector_save_history(collector);
+    free(collector);
+}
+
+static bool is_nearly_full(const struct grounds *grounds)
+{
+    struct statvfs disk;
+    return fstatvfs(grounds->folder_fd, &disk) == 0 && disk.f_bavail * disk.f_frsize < LEAST_ROOM;
+}
+
+static bool forget_past(struct collector *collector, struct error *err)
+{
+    const struct grounds *grounds = &collector->grounds;
+    int64_t now = clock_wall();
+    bool ok = history_update_moved(grounds->heads, grounds->catalogs, err) &&
+              history_expire(grounds->catalogs, err) &&
+              history_thin(grounds->catalogs, collector->thinned_at - SAVING_DELAY, err);
+    if (ok)
+        collector->thinned_at = now;
+    return ok;
+}
+
+/* What fills a disk may be the blocks of a failed load, which its writer still has. The catalog
+ * may then refuse changes until the sweep has made room. */
+static bool collect(struct collector *collector, bool urgent, uint64_t *freed, struct error *err)
+{
+    if (urgent)
+        tidying_recall_writers(&collector->grounds);
+    if (!forget_past(collector, err) && !error_is(err, SQLSTATE_DISK_FULL))
+        return false;
+    tidying_move_readers(&collector->grounds, urgent);
+    return sweep(&collector->grounds, freed, err);
+}
+
+static void collect_in_background(struct collector *collector, bool nearly_full)
+{
+    uint64_t freed = 0;
+    struct error err;
+    if (!nearly_full)
+        tidying_ask_writers(&collector->grounds, ++collector->rounds % TIDYING_ROUNDS == 0);
+    bool ok = collect(collector, nearly_full, &freed, &err);
+    if (!ok && !error_is(&err, SQLSTATE_OBJECT_IN_USE))
+        log_error("could not collect garbage", &err, "{}");
+    if (freed > 0)
+        log_info("collected garbage", "{s:I}", "bytes", (json_int_t)freed);
+}
+
+void collector_tick(struct collector *collector)
+{
+    pthread_mutex_lock(&collector->mutex);
+    bool nearly_full = is_nearly_full(&collector->grounds);
+    int64_t pause = MAX(collector->grounds.config->gc_interval, REST_FACTOR * collector->duration);
+    int64_t start = clock_steady();
+    if (start - collector->ended_at >= (nearly_full ? MAX(SECOND, collector->duration) : pause)) {
+        collect_in_background(collector, nearly_full);
+        collector->ended_at = clock_steady();
+        collector->duration = collector->ended_at - start;
+    }
+    pthread_mutex_unlock(&collector->mutex);
+}
+
+bool collector_run(struct collector *collector, struct collection *outcome, struct error *err)
+{
+    const struct grounds *grounds = &collector->grounds;
+    *outcome = (struct collection){0};
+    pthread_mutex_lock(&collector->mutex);
+    bool ok = !is_nearly_full(grounds) || collect(collector, true, &outcome->freed_bytes, err);
+    if (ok && !is_nearly_full(grounds)) {
+        outcome->busy_databases = tidying_ask_all(grounds);
+        ok = collect(collector, true, &outcome->freed_bytes, err);
+    }
+    pthread_mutex_unlock(&collector->mutex);
+    return ok;
+}
