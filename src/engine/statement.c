@@ -213,7 +213,7 @@ struct arguments *arguments_decode(struct statement *statement, const struct pg_
         if (!parameter->used)
             continue;
         struct pg_value value = values[i];
-        value.oid = parameter->oid;
+        value.oid = statement->uses_oids ? statement_parameter_type(statement, i) : parameter->oid;
         if (!decoder_read(statement->connection, &value, parameter->wanted,
                           add_argument(arguments, text_format("%zu", i + 1)), err)) {
             arguments_free(arguments);

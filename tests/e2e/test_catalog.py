@@ -257,7 +257,7 @@ def test_only_the_current_database_shows(account, connection):
     connection.execute("CREATE DATABASE other")
     connection.execute("CREATE TABLE other.there(x int)")
     tables = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY 1"
-    assert connection.rows(tables) == [("main", "here"), ("pg_temp", "brief")]
+    assert connection.rows(tables) == [("main", "here"), ("pg_temp_1", "brief")]
     assert account.connect("other").rows(tables) == [("main", "there")]
     assert connection.rows("SELECT datname FROM pg_database ORDER BY 1") == [("my_db",), ("other",)]
 

@@ -8,7 +8,7 @@
 
 -- The schemas that an unqualified name is sought in, in order.
 CREATE MACRO brood_path() AS
-list_concat(['pg_temp', 'pg_catalog'], system.main.current_schemas(false),
+list_concat(['pg_temp_1', 'pg_catalog'], system.main.current_schemas(false),
             [system.main.current_schema(), 'main']);
 
 CREATE MACRO current_schemas(implicit) AS
@@ -103,7 +103,7 @@ _oid::uint32 IN (SELECT oid FROM brood_routines()
               WHERE list_contains([brood_namespace(_) FOR _ IN brood_path()], namespace));
 
 CREATE MACRO pg_statistics_obj_is_visible(_oid) AS true;
-CREATE MACRO pg_my_temp_schema() AS brood_namespace('pg_temp');
+CREATE MACRO pg_my_temp_schema() AS brood_namespace('pg_temp_1');
 
 -- Definitions
 
@@ -127,7 +127,7 @@ SELECT oid AS _key,
        [format('CREATE {}INDEX {} ON {} USING btree ({})', if(is_unique, 'UNIQUE ', ''),
                quote_ident(name), brood_qualified(schema, table_name, false),
                array_to_string(keys, ', '))] || keys AS _value
-FROM brood_indexes();
+FROM brood_bare_indexes();
 
 CREATE MACRO pg_get_indexdef(_oid, _column := 0, _pretty := false) AS
 (SELECT _value FROM brood_index_definitions() WHERE _key = _oid::uint32)[_column + 1];
@@ -166,10 +166,10 @@ CREATE MACRO pg_get_serial_sequence(_table, _column) AS NULL::text;
 CREATE MACRO pg_tablespace_location(_oid) AS '';
 CREATE MACRO pg_relation_is_publishable(_oid) AS false;
 CREATE MACRO pg_partition_ancestors(_oid) AS unnest([]::uint32[]);
-CREATE MACRO brood_rows_of_pg_partition_ancestors(_oid) AS TABLE SELECT 0::uint32 AS relid LIMIT 0;
+CREATE MACRO brood_rows_of_pg_partition_ancestors(_oid) AS TABLE SELECT 0::uint32 AS relid WHERE false;
 CREATE MACRO pg_options_to_table(_options) AS unnest([]::text[]);
 CREATE MACRO brood_rows_of_pg_options_to_table(_options) AS TABLE
-SELECT '' AS option_name, '' AS option_value LIMIT 0;
+SELECT '' AS option_name, '' AS option_value WHERE false;
 
 CREATE MACRO brood_rows_of_pg_get_keywords() AS TABLE
 SELECT keyword_name AS word, upper(keyword_category[1]) AS catcode, true AS barelabel,

@@ -8,7 +8,7 @@ FROM brood_schemas();
 
 CREATE MACRO information_schema_tables() AS TABLE
 SELECT current_database() AS table_catalog, schema AS table_schema, name AS table_name,
-       CASE WHEN kind = 'v' THEN 'VIEW' WHEN schema = 'pg_temp' THEN 'LOCAL TEMPORARY'
+       CASE WHEN kind = 'v' THEN 'VIEW' WHEN schema = 'pg_temp_1' THEN 'LOCAL TEMPORARY'
             ELSE 'BASE TABLE' END AS table_type,
        unnest(NULL::STRUCT(self_referencing_column_name text, reference_generation text,
            user_defined_type_catalog text, user_defined_type_schema text,

@@ -7,7 +7,7 @@
 -- macros are cut such that a caller scans no more of them than it needs.
 
 CREATE MACRO brood_is_shown(database) AS database IN (system.main.current_database(), 'temp');
-CREATE MACRO brood_schema(database, schema) AS if(database = 'temp', 'pg_temp', schema);
+CREATE MACRO brood_schema(database, schema) AS if(database = 'temp', 'pg_temp_1', schema);
 
 CREATE MACRO brood_is_current(database) AS
 if(lower(database) = lower(system.main.current_database()), true,
@@ -16,11 +16,16 @@ if(lower(database) = lower(system.main.current_database()), true,
 -- For catalogs with few rows, or whose OIDs nothing joins on. Lower OIDs are Postgres's own.
 CREATE MACRO brood_plain_oid(owner, name) AS (16384 + hash(owner, name) % 2147467264)::uint32;
 
--- Thousands of names will collide in 31 bits, so those that do are ranked. `source` (0 to 3) tells
--- apart the lists that are ranked separately but share pg_class.
-CREATE MACRO brood_oid(source, owner, name) AS
-(16383 + hash(owner, name) % 134216704 * 16 + source * 4 +
+-- Thousands of names will collide in 31 bits, so those that do are ranked. The lists that are
+-- ranked separately but share pg_class each have a `band` of OIDs, 0 to 3.
+CREATE MACRO brood_band_start(band) AS (16384 + band::int8 * 536866816)::uint32;
+CREATE MACRO brood_oid(band, owner, name) AS
+(brood_band_start(band) + hash(owner, name) % 134216704 * 4 - 1 +
  row_number() OVER (PARTITION BY hash(owner, name) % 134216704 ORDER BY owner, name))::uint32;
+
+-- Always true, but a search for one OID contradicts it in other bands, which are then not scanned.
+CREATE MACRO brood_in_band(oid, band) AS
+oid >= brood_band_start(band) AND oid < brood_band_start(band + 1);
 
 CREATE MACRO brood_namespace(schema) AS
 (CASE schema WHEN 'pg_catalog' THEN 11 WHEN 'information_schema' THEN 13000 WHEN 'main' THEN 2200
@@ -78,64 +83,78 @@ FROM brood_bare_constraints() c JOIN brood_tables() t ON t.id = c.table_id;
 
 -- Each foreign key with the unique key that it refers to, which DuckDB keeps in the same schema.
 CREATE MACRO brood_linked_constraints() AS TABLE
-WITH constraints AS MATERIALIZED (FROM brood_constraints())
-SELECT DISTINCT ON (c.oid)
-       c.*, k.relation AS parent, k.name AS parent_key,
-       if(c.kind IN ('p', 'u'), c.oid, coalesce(k.oid, 0)) AS index_oid,
-       [list_position(k.lower_columns, lower(_)) FOR _ IN c.parent_columns] AS parent_places,
-       if(c.kind = 'f', list_select(k.numbers, list_filter(parent_places, lambda _: _ > 0)), NULL)
-           AS parent_numbers
-FROM constraints c
-LEFT JOIN (SELECT *, [lower(_) FOR _ IN columns] AS lower_columns FROM constraints
-           WHERE kind IN ('p', 'u')) k
-  ON k.schema = c.schema AND lower(k.table_name) = lower(c.parent_name)
- AND list_sort(k.lower_columns) = list_sort([lower(_) FOR _ IN c.parent_columns])
-ORDER BY c.oid, k.kind, k.name;
+WITH constraints AS MATERIALIZED (FROM brood_constraints()),
+links AS (
+    SELECT DISTINCT ON (f.oid) f.oid, k.relation AS parent, k.name AS parent_key, k.oid AS key_oid,
+           [list_position([lower(n) FOR n IN k.columns], lower(_)) FOR _ IN f.parent_columns]
+               AS parent_places,
+           k.numbers AS key_numbers
+    FROM constraints f
+    JOIN constraints k ON k.schema = f.schema AND lower(k.table_name) = lower(f.parent_name)
+    WHERE f.kind = 'f' AND k.kind IN ('p', 'u') AND len(k.columns) = len(parent_places)
+      AND list_count(parent_places) = len(parent_places)
+    ORDER BY f.oid, k.kind, k.name)
+SELECT *, if(kind IN ('p', 'u'), oid, coalesce(key_oid, 0)) AS index_oid,
+       list_select(key_numbers, parent_places) AS parent_numbers
+FROM constraints LEFT JOIN links USING (oid);
+
+-- The tables at either end of a foreign key.
+CREATE MACRO brood_linked_tables() AS TABLE
+SELECT DISTINCT brood_schema(database_name, schema_name) AS linked_schema, linked_name
+FROM (SELECT *, unnest([lower(table_name), lower(referenced_table)]) AS linked_name
+      FROM duckdb_constraints() WHERE brood_is_shown(database_name) AND referenced_table IS NOT NULL);
 
 CREATE MACRO brood_created_indexes() AS TABLE
 SELECT brood_schema(database_name, schema_name) AS schema, index_name AS name,
-       brood_oid(2, schema, name) AS oid, table_oid AS table_id, is_unique,
+       brood_oid(2, schema, name) AS oid, table_oid AS table_id, table_name, is_unique,
        expressions::text[] AS keys, comment
 FROM duckdb_indexes() WHERE brood_is_shown(database_name);
 
 -- `keys` is SQL text. A key that is no plain column has the number 0.
+CREATE MACRO brood_bare_indexes() AS TABLE
+SELECT oid, schema, name, table_id, true AS is_unique, kind = 'p' AS is_primary,
+       [quote_ident(_) FOR _ IN columns] AS keys, numbers, table_name
+FROM brood_bare_constraints() WHERE kind IN ('p', 'u')
+UNION ALL
+SELECT oid, schema, name, table_id, is_unique, false,
+       list(coalesce(quote_ident(column_name), key) ORDER BY place),
+       list(coalesce(column_index, 0)::int2 ORDER BY place), i.table_name
+FROM (SELECT *, unnest(keys) AS key, generate_subscripts(keys, 1) AS place
+      FROM brood_created_indexes()) i
+LEFT JOIN (FROM duckdb_columns() SEMI JOIN duckdb_indexes() USING (table_oid))
+  ON table_oid = table_id AND lower(column_name) = if(key LIKE '(%', NULL, brood_name_parts(key)[-1])
+GROUP BY ALL;
+
 CREATE MACRO brood_indexes() AS TABLE
-SELECT i.*, t.oid AS relation, t.name AS table_name
-FROM (SELECT oid, schema, name, table_id, true AS is_unique, kind = 'p' AS is_primary,
-             [quote_ident(_) FOR _ IN columns] AS keys, numbers
-      FROM brood_bare_constraints() WHERE kind IN ('p', 'u')
-      UNION ALL
-      SELECT oid, schema, name, table_id, is_unique, false,
-             list(coalesce(quote_ident(column_name), key) ORDER BY place),
-             list(coalesce(column_index, 0)::int2 ORDER BY place)
-      FROM (SELECT *, unnest(keys) AS key, generate_subscripts(keys, 1) AS place
-            FROM brood_created_indexes())
-      LEFT JOIN duckdb_columns()
-        ON table_oid = table_id AND lower(column_name) = brood_name_parts(key)[-1]
-       AND NOT starts_with(key, '(')
-      GROUP BY ALL) i
-JOIN brood_tables() t ON t.id = i.table_id;
+SELECT i.*, t.oid AS relation FROM brood_bare_indexes() i JOIN brood_tables() t ON t.id = i.table_id;
 
 CREATE MACRO brood_relations() AS TABLE
 SELECT *, brood_namespace(schema) AS namespace
 FROM (SELECT oid, schema, name, kind, row_count, column_count, check_count, has_index
-      FROM brood_tables()
-      UNION ALL SELECT oid, schema, name, 'i', 0, len(numbers), 0, false
-                FROM brood_bare_constraints() WHERE kind IN ('p', 'u')
-      UNION ALL SELECT oid, schema, name, 'i', 0, len(keys), 0, false FROM brood_created_indexes()
-      UNION ALL SELECT oid, schema, name, 'S', 1, 0, 0, false FROM brood_sequences()
-      UNION ALL SELECT oid, schema, name, kind, -1, 0, 0, false FROM brood_builtin_relations());
+      FROM brood_tables() WHERE brood_in_band(oid, 0) AND kind IN ('r', 'v')
+      UNION ALL
+      SELECT oid, schema, name, 'i', 0, len(numbers), 0, false
+      FROM brood_bare_constraints() WHERE brood_in_band(oid, 1) AND kind IN ('p', 'u')
+      UNION ALL
+      SELECT oid, schema, name, 'i', 0, len(keys), 0, false
+      FROM brood_created_indexes() WHERE brood_in_band(oid, 2)
+      UNION ALL
+      SELECT oid, schema, name, 'S', 1, 0, 0, false
+      FROM brood_sequences() WHERE brood_in_band(oid, 3)
+      UNION ALL
+      SELECT oid, schema, name, kind, -1, 0, 0, false FROM brood_builtin_relations());
 
 -- The columns of tables, views and indexes. An index's expression counts as text.
 CREATE MACRO brood_attributes() AS TABLE
-WITH columns AS MATERIALIZED (FROM brood_columns())
-SELECT relation, name, number, type, modifier, not_null, "default", is_generated FROM columns
+SELECT relation, name, number, type, modifier, not_null, "default", is_generated
+FROM brood_columns() WHERE brood_in_band(relation, 0)
 UNION ALL
-SELECT i.oid, coalesce(name, 'expr'), place::int2, coalesce(type, 25::uint32), coalesce(modifier, -1),
-       false, NULL, false
-FROM (SELECT oid, relation, unnest(numbers) AS number, generate_subscripts(numbers, 1) AS place
-      FROM brood_indexes()) i
-LEFT JOIN columns USING (relation, number);
+SELECT oid, coalesce(column_name, 'expr'), place::int2,
+       brood_type_oid(coalesce(data_type, 'VARCHAR'))::uint32,
+       brood_type_modifier(coalesce(data_type, 'VARCHAR'))::int, false, NULL, false
+FROM (SELECT oid, table_id, unnest(numbers) AS number, generate_subscripts(numbers, 1) AS place
+      FROM brood_bare_indexes() WHERE oid >= brood_band_start(1))
+LEFT JOIN duckdb_columns() ON table_oid = table_id AND column_index = number;
 
 CREATE MACRO brood_enums() AS TABLE
 SELECT brood_schema(database_name, schema_name) AS schema, type_name AS name,

@@ -10,15 +10,16 @@ SELECT oid, name AS relname, namespace AS relnamespace, 0::uint32 AS reltype, 0:
        10::uint32 AS relowner, (CASE kind WHEN 'r' THEN 2 WHEN 'i' THEN 403 ELSE 0 END)::uint32 AS relam,
        0::uint32 AS relfilenode, 0::uint32 AS reltablespace, 0 AS relpages, row_count::real AS reltuples,
        0 AS relallvisible, 0::uint32 AS reltoastrelid, has_index AS relhasindex, false AS relisshared,
-       if(schema = 'pg_temp', 't', 'p') AS relpersistence, kind AS relkind,
+       if(schema = 'pg_temp_1', 't', 'p') AS relpersistence, kind AS relkind,
        column_count::int2 AS relnatts, check_count::int2 AS relchecks, false AS relhasrules,
        -- Postgres enforces foreign keys with triggers, and psql looks for them only if this is set.
-       kind = 'r' AND has_index AS relhastriggers,
+       linked_name IS NOT NULL AS relhastriggers,
        false AS relhassubclass, false AS relrowsecurity, false AS relforcerowsecurity,
        true AS relispopulated, if(kind = 'r', 'd', 'n') AS relreplident, false AS relispartition,
        0::uint32 AS relrewrite, 0::uint32 AS relfrozenxid, 0::uint32 AS relminmxid, NULL::text[] AS relacl,
        NULL::text[] AS reloptions, NULL::text AS relpartbound, 1259::uint32 AS tableoid, 0::uint32 AS xmin
-FROM brood_relations();
+FROM brood_relations()
+LEFT JOIN brood_linked_tables() ON linked_schema = schema AND linked_name = lower(name);
 
 CREATE MACRO pg_attribute() AS TABLE
 SELECT relation AS attrelid, c.name AS attname, type AS atttypid, -1 AS attstattarget,

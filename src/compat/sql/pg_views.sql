@@ -11,7 +11,7 @@ SELECT schema AS schemaname, name AS viewname, md_user() AS viewowner, definitio
 CREATE MACRO pg_indexes() AS TABLE
 SELECT schema AS schemaname, table_name AS tablename, name AS indexname, NULL::text AS tablespace,
        pg_get_indexdef(i.oid) AS indexdef
-FROM brood_indexes() i;
+FROM brood_bare_indexes() i;
 
 CREATE MACRO pg_sequences() AS TABLE
 SELECT schema AS schemaname, name AS sequencename, md_user() AS sequenceowner,
