@@ -23,6 +23,7 @@ struct relay {
     struct buffer held; /* the start of a message from the duckling */
     size_t owed;        /* the rest of a larger one, whose start the client has */
     bool said_fatal;    /* the last whole message was one */
+    bool said_goodbye;  /* the client's last bytes were a Terminate message */
     bool idle;          /* between transactions, with nothing asked */
     UT_hash_handle hh;
 };
@@ -41,7 +42,8 @@ static void end(struct relay *relay, const struct error *fatal)
     HASH_DEL(port->relays, relay);
     stream_close(relay->session);
     loop_offload(port->loop, leave_seat, NULL, relay->seat);
-    port_dismiss(port, relay->client, relay->owed > 0 || relay->said_fatal ? NULL : fatal);
+    bool quietly = relay->owed > 0 || relay->said_fatal || relay->said_goodbye;
+    port_dismiss(port, relay->client, quietly ? NULL : fatal);
     buffer_free(&relay->held);
     free(relay);
 }
@@ -121,6 +123,11 @@ static void on_client_gone(void *context)
 
 static void forward(struct relay *relay, const char *bytes, size_t length)
 {
+    static const char terminate[PG_HEADER_SIZE] = {'X', 0, 0, 0, 4};
+    if (length > 0)
+        relay->said_goodbye =
+            length >= sizeof terminate &&
+            memcmp(bytes + length - sizeof terminate, terminate, sizeof terminate) == 0;
     relay->idle &= length == 0;
     stream_write(relay->session, bytes, length);
     stream_pause(relay->client, stream_is_backed_up(relay->session));

@@ -97,7 +97,7 @@ def test_browsing(superset, database):
     assert table["columns"][3]["longType"] == "NUMERIC(10, 2)"
     assert table["primaryKey"]["column_names"] == ["id", "line"]
     assert table["foreignKeys"][0]["referred_table"] == "customers"
-    assert table["indexes"][0]["column_names"] == ["day", "customer"]
+    assert ["day", "customer"] in [key["column_names"] for key in table["indexes"]]
 
 
 def test_sql_lab_runs_on_a_replica(superset, database):

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types import TypeInfo
-from support import client
+from support import client, wire
 from support.shop import open_shop
 
 
@@ -174,3 +174,10 @@ def test_postgres_fdw(account, shop, postgres):
         local.execute("UPDATE remote.customers SET name = 'Di' WHERE id = 3")
         assert local.value("SELECT name FROM remote.customers WHERE id = 3") == "Di"
     assert shop.value("SELECT count(*) FROM shop.customers") == 2
+
+
+def test_a_goodbye_gets_no_answer(account):
+    """node-postgres throws on an error that arrives while it closes."""
+    with account.wire() as raw:
+        raw.send(wire.frame("X"))
+        assert raw.receive() is None

@@ -154,7 +154,7 @@ CREATE MACRO pg_get_functiondef(_oid) AS
      FROM brood_routines()) _(_key, _value)
  WHERE _key = _oid::uint32);
 
--- Of these there are none.
+-- Of these there are none. DuckDB's optimizer fails on WHERE false in a lateral macro, hence LIMIT.
 CREATE MACRO pg_get_function_sqlbody(_oid) AS NULL::text;
 CREATE MACRO pg_get_partkeydef(_oid) AS NULL::text;
 CREATE MACRO pg_get_partition_constraintdef(_oid) AS NULL::text;
@@ -166,10 +166,10 @@ CREATE MACRO pg_get_serial_sequence(_table, _column) AS NULL::text;
 CREATE MACRO pg_tablespace_location(_oid) AS '';
 CREATE MACRO pg_relation_is_publishable(_oid) AS false;
 CREATE MACRO pg_partition_ancestors(_oid) AS unnest([]::uint32[]);
-CREATE MACRO brood_rows_of_pg_partition_ancestors(_oid) AS TABLE SELECT 0::uint32 AS relid WHERE false;
+CREATE MACRO brood_rows_of_pg_partition_ancestors(_oid) AS TABLE SELECT 0::uint32 AS relid LIMIT 0;
 CREATE MACRO pg_options_to_table(_options) AS unnest([]::text[]);
 CREATE MACRO brood_rows_of_pg_options_to_table(_options) AS TABLE
-SELECT '' AS option_name, '' AS option_value WHERE false;
+SELECT '' AS option_name, '' AS option_value LIMIT 0;
 
 CREATE MACRO brood_rows_of_pg_get_keywords() AS TABLE
 SELECT keyword_name AS word, upper(keyword_category[1]) AS catcode, true AS barelabel,

@@ -6,177 +6,177 @@ CREATE MACRO pg_aggregate() AS TABLE SELECT unnest(NULL::STRUCT(
     aggminvtransfn uint32, aggmfinalfn uint32, aggfinalextra bool, aggmfinalextra bool,
     aggfinalmodify text, aggmfinalmodify text, aggsortop uint32, aggtranstype uint32,
     aggtransspace int4, aggmtranstype uint32, aggmtransspace int4, agginitval text,
-    aggminitval text)) WHERE false;
+    aggminitval text)) LIMIT 0;
 
 CREATE MACRO pg_amop() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, amopfamily uint32, amoplefttype uint32, amoprighttype uint32, amopstrategy int2,
     amoppurpose text, amopopr uint32, amopmethod uint32, amopsortfamily uint32,
-    tableoid uint32)) WHERE false;
+    tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_amproc() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, amprocfamily uint32, amproclefttype uint32, amprocrighttype uint32, amprocnum int2,
-    amproc uint32, tableoid uint32)) WHERE false;
+    amproc uint32, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_auth_members() AS TABLE SELECT unnest(NULL::STRUCT(
-    roleid uint32, member uint32, grantor uint32, admin_option bool)) WHERE false;
+    roleid uint32, member uint32, grantor uint32, admin_option bool)) LIMIT 0;
 
 CREATE MACRO pg_available_extensions() AS TABLE SELECT unnest(NULL::STRUCT(
-    name text, default_version text, installed_version text, comment text)) WHERE false;
+    name text, default_version text, installed_version text, comment text)) LIMIT 0;
 
 CREATE MACRO pg_cast() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, castsource uint32, casttarget uint32, castfunc uint32, castcontext text,
-    castmethod text, tableoid uint32)) WHERE false;
+    castmethod text, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_conversion() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, conname text, connamespace uint32, conowner uint32, conforencoding int4,
-    contoencoding int4, conproc uint32, condefault bool, tableoid uint32)) WHERE false;
+    contoencoding int4, conproc uint32, condefault bool, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_db_role_setting() AS TABLE SELECT unnest(NULL::STRUCT(
-    setdatabase uint32, setrole uint32, setconfig text[])) WHERE false;
+    setdatabase uint32, setrole uint32, setconfig text[])) LIMIT 0;
 
 CREATE MACRO pg_default_acl() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, defaclrole uint32, defaclnamespace uint32, defaclobjtype text, defaclacl text[],
-    tableoid uint32)) WHERE false;
+    tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_depend() AS TABLE SELECT unnest(NULL::STRUCT(
     classid uint32, objid uint32, objsubid int4, refclassid uint32, refobjid uint32,
-    refobjsubid int4, deptype text)) WHERE false;
+    refobjsubid int4, deptype text)) LIMIT 0;
 
 CREATE MACRO pg_event_trigger() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, evtname text, evtevent text, evtowner uint32, evtfoid uint32, evtenabled text,
-    evttags text[], tableoid uint32)) WHERE false;
+    evttags text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_extension() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, extname text, extowner uint32, extnamespace uint32, extrelocatable bool,
-    extversion text, extconfig uint32[], extcondition text[], tableoid uint32)) WHERE false;
+    extversion text, extconfig uint32[], extcondition text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_foreign_data_wrapper() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, fdwname text, fdwowner uint32, fdwhandler uint32, fdwvalidator uint32,
-    fdwacl text[], fdwoptions text[], tableoid uint32)) WHERE false;
+    fdwacl text[], fdwoptions text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_foreign_server() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, srvname text, srvowner uint32, srvfdw uint32, srvtype text, srvversion text,
-    srvacl text[], srvoptions text[], tableoid uint32)) WHERE false;
+    srvacl text[], srvoptions text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_foreign_table() AS TABLE SELECT unnest(NULL::STRUCT(
-    ftrelid uint32, ftserver uint32, ftoptions text[])) WHERE false;
+    ftrelid uint32, ftserver uint32, ftoptions text[])) LIMIT 0;
 
 CREATE MACRO pg_group() AS TABLE SELECT unnest(NULL::STRUCT(
-    groname text, grosysid uint32, grolist uint32[])) WHERE false;
+    groname text, grosysid uint32, grolist uint32[])) LIMIT 0;
 
 CREATE MACRO pg_inherits() AS TABLE SELECT unnest(NULL::STRUCT(
-    inhrelid uint32, inhparent uint32, inhseqno int4, inhdetachpending bool)) WHERE false;
+    inhrelid uint32, inhparent uint32, inhseqno int4, inhdetachpending bool)) LIMIT 0;
 
 CREATE MACRO pg_init_privs() AS TABLE SELECT unnest(NULL::STRUCT(
-    objoid uint32, classoid uint32, objsubid int4, privtype text, initprivs text[])) WHERE false;
+    objoid uint32, classoid uint32, objsubid int4, privtype text, initprivs text[])) LIMIT 0;
 
 CREATE MACRO pg_largeobject_metadata() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid uint32, lomowner uint32, lomacl text[], tableoid uint32)) WHERE false;
+    oid uint32, lomowner uint32, lomacl text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_locks() AS TABLE SELECT unnest(NULL::STRUCT(
     locktype text, database uint32, relation uint32, page int4, tuple int2, virtualxid text,
     transactionid uint32, classid uint32, objid uint32, objsubid int2, virtualtransaction text,
-    pid int4, mode text, granted bool, fastpath bool, waitstart timestamptz)) WHERE false;
+    pid int4, mode text, granted bool, fastpath bool, waitstart timestamptz)) LIMIT 0;
 
 CREATE MACRO pg_matviews() AS TABLE SELECT unnest(NULL::STRUCT(
     schemaname text, matviewname text, matviewowner text, tablespace text, hasindexes bool,
-    ispopulated bool, definition text)) WHERE false;
+    ispopulated bool, definition text)) LIMIT 0;
 
 CREATE MACRO pg_operator() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, oprname text, oprnamespace uint32, oprowner uint32, oprkind text, oprcanmerge bool,
     oprcanhash bool, oprleft uint32, oprright uint32, oprresult uint32, oprcom uint32,
-    oprnegate uint32, oprcode uint32, oprrest uint32, oprjoin uint32, tableoid uint32)) WHERE false;
+    oprnegate uint32, oprcode uint32, oprrest uint32, oprjoin uint32, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_opfamily() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, opfmethod uint32, opfname text, opfnamespace uint32, opfowner uint32,
-    tableoid uint32)) WHERE false;
+    tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_partitioned_table() AS TABLE SELECT unnest(NULL::STRUCT(
     partrelid uint32, partstrat text, partnatts int2, partdefid uint32, partattrs int2[],
-    partclass uint32[], partcollation uint32[], partexprs text)) WHERE false;
+    partclass uint32[], partcollation uint32[], partexprs text)) LIMIT 0;
 
 CREATE MACRO pg_policies() AS TABLE SELECT unnest(NULL::STRUCT(
     schemaname text, tablename text, policyname text, permissive text, roles text[], cmd text,
-    qual text, with_check text)) WHERE false;
+    qual text, with_check text)) LIMIT 0;
 
 CREATE MACRO pg_policy() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, polname text, polrelid uint32, polcmd text, polpermissive bool, polroles uint32[],
-    polqual text, polwithcheck text, tableoid uint32)) WHERE false;
+    polqual text, polwithcheck text, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_prepared_xacts() AS TABLE SELECT unnest(NULL::STRUCT(
-    transaction uint32, gid text, prepared timestamptz, owner text, database text)) WHERE false;
+    transaction uint32, gid text, prepared timestamptz, owner text, database text)) LIMIT 0;
 
 CREATE MACRO pg_publication() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, pubname text, pubowner uint32, puballtables bool, pubinsert bool, pubupdate bool,
-    pubdelete bool, pubtruncate bool, pubviaroot bool, tableoid uint32)) WHERE false;
+    pubdelete bool, pubtruncate bool, pubviaroot bool, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_publication_namespace() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid uint32, pnpubid uint32, pnnspid uint32, tableoid uint32)) WHERE false;
+    oid uint32, pnpubid uint32, pnnspid uint32, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_publication_rel() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, prpubid uint32, prrelid uint32, prqual text, prattrs int2[],
-    tableoid uint32)) WHERE false;
+    tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_range() AS TABLE SELECT unnest(NULL::STRUCT(
     rngtypid uint32, rngsubtype uint32, rngmultitypid uint32, rngcollation uint32, rngsubopc uint32,
-    rngcanonical uint32, rngsubdiff uint32)) WHERE false;
+    rngcanonical uint32, rngsubdiff uint32)) LIMIT 0;
 
 CREATE MACRO pg_rewrite() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, rulename text, ev_class uint32, ev_type text, ev_enabled text, is_instead bool,
-    ev_qual text, ev_action text, tableoid uint32)) WHERE false;
+    ev_qual text, ev_action text, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_rules() AS TABLE SELECT unnest(NULL::STRUCT(
-    schemaname text, tablename text, rulename text, definition text)) WHERE false;
+    schemaname text, tablename text, rulename text, definition text)) LIMIT 0;
 
 CREATE MACRO pg_seclabel() AS TABLE SELECT unnest(NULL::STRUCT(
-    objoid uint32, classoid uint32, objsubid int4, provider text, label text)) WHERE false;
+    objoid uint32, classoid uint32, objsubid int4, provider text, label text)) LIMIT 0;
 
 CREATE MACRO pg_shdepend() AS TABLE SELECT unnest(NULL::STRUCT(
     dbid uint32, classid uint32, objid uint32, objsubid int4, refclassid uint32, refobjid uint32,
-    deptype text)) WHERE false;
+    deptype text)) LIMIT 0;
 
 CREATE MACRO pg_shdescription() AS TABLE SELECT unnest(NULL::STRUCT(
-    objoid uint32, classoid uint32, description text)) WHERE false;
+    objoid uint32, classoid uint32, description text)) LIMIT 0;
 
 CREATE MACRO pg_stat_user_indexes() AS TABLE SELECT unnest(NULL::STRUCT(
     relid uint32, indexrelid uint32, schemaname text, relname text, indexrelname text,
-    idx_scan int8, idx_tup_read int8, idx_tup_fetch int8)) WHERE false;
+    idx_scan int8, idx_tup_read int8, idx_tup_fetch int8)) LIMIT 0;
 
 CREATE MACRO pg_statistic_ext() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, stxrelid uint32, stxname text, stxnamespace uint32, stxowner uint32,
-    stxstattarget int4, stxkeys int2[], stxkind text[], stxexprs text, tableoid uint32)) WHERE false;
+    stxstattarget int4, stxkeys int2[], stxkind text[], stxexprs text, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_stats() AS TABLE SELECT unnest(NULL::STRUCT(
     schemaname text, tablename text, attname text, inherited bool, null_frac float4, avg_width int4,
     n_distinct float4, most_common_vals text, most_common_freqs float4[], histogram_bounds text,
     correlation float4, most_common_elems text, most_common_elem_freqs float4[],
-    elem_count_histogram float4[])) WHERE false;
+    elem_count_histogram float4[])) LIMIT 0;
 
 CREATE MACRO pg_subscription() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, subdbid uint32, subskiplsn text, subname text, subowner uint32, subenabled bool,
     subbinary bool, substream bool, subtwophasestate text, subdisableonerr bool, subconninfo text,
-    subslotname text, subsynccommit text, subpublications text[], tableoid uint32)) WHERE false;
+    subslotname text, subsynccommit text, subpublications text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_trigger() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, tgrelid uint32, tgparentid uint32, tgname text, tgfoid uint32, tgtype int2,
     tgenabled text, tgisinternal bool, tgconstrrelid uint32, tgconstrindid uint32,
     tgconstraint uint32, tgdeferrable bool, tginitdeferred bool, tgnargs int2, tgattr int2[],
-    tgargs text, tgqual text, tgoldtable text, tgnewtable text, tableoid uint32)) WHERE false;
+    tgargs text, tgqual text, tgoldtable text, tgnewtable text, tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_ts_config() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, cfgname text, cfgnamespace uint32, cfgowner uint32, cfgparser uint32,
-    tableoid uint32)) WHERE false;
+    tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_user_mapping() AS TABLE SELECT unnest(NULL::STRUCT(
-    oid uint32, umuser uint32, umserver uint32, umoptions text[], tableoid uint32)) WHERE false;
+    oid uint32, umuser uint32, umserver uint32, umoptions text[], tableoid uint32)) LIMIT 0;
 
 CREATE MACRO pg_user_mappings() AS TABLE SELECT unnest(NULL::STRUCT(
     umid uint32, srvid uint32, srvname text, umuser uint32, usename text,
-    umoptions text[])) WHERE false;
+    umoptions text[])) LIMIT 0;
 
 CREATE MACRO information_schema_column_privileges() AS TABLE SELECT unnest(NULL::STRUCT(
     grantor text, grantee text, table_catalog text, table_schema text, table_name text,
-    column_name text, privilege_type text, is_grantable text)) WHERE false;
+    column_name text, privilege_type text, is_grantable text)) LIMIT 0;
 
 CREATE MACRO information_schema_domains() AS TABLE SELECT unnest(NULL::STRUCT(
     domain_catalog text, domain_schema text, domain_name text, data_type text,
@@ -186,7 +186,7 @@ CREATE MACRO information_schema_domains() AS TABLE SELECT unnest(NULL::STRUCT(
     numeric_precision_radix int4, numeric_scale int4, datetime_precision int4, interval_type text,
     interval_precision int4, domain_default text, udt_catalog text, udt_schema text, udt_name text,
     scope_catalog text, scope_schema text, scope_name text, maximum_cardinality int4,
-    dtd_identifier text)) WHERE false;
+    dtd_identifier text)) LIMIT 0;
 
 CREATE MACRO information_schema_element_types() AS TABLE SELECT unnest(NULL::STRUCT(
     object_catalog text, object_schema text, object_name text, object_type text,
@@ -196,7 +196,7 @@ CREATE MACRO information_schema_element_types() AS TABLE SELECT unnest(NULL::STR
     numeric_precision int4, numeric_precision_radix int4, numeric_scale int4,
     datetime_precision int4, interval_type text, interval_precision int4, domain_default text,
     udt_catalog text, udt_schema text, udt_name text, scope_catalog text, scope_schema text,
-    scope_name text, maximum_cardinality int4, dtd_identifier text)) WHERE false;
+    scope_name text, maximum_cardinality int4, dtd_identifier text)) LIMIT 0;
 
 CREATE MACRO information_schema_parameters() AS TABLE SELECT unnest(NULL::STRUCT(
     specific_catalog text, specific_schema text, specific_name text, ordinal_position int4,
@@ -207,15 +207,15 @@ CREATE MACRO information_schema_parameters() AS TABLE SELECT unnest(NULL::STRUCT
     numeric_precision_radix int4, numeric_scale int4, datetime_precision int4, interval_type text,
     interval_precision int4, udt_catalog text, udt_schema text, udt_name text, scope_catalog text,
     scope_schema text, scope_name text, maximum_cardinality int4, dtd_identifier text,
-    parameter_default text)) WHERE false;
+    parameter_default text)) LIMIT 0;
 
 CREATE MACRO information_schema_triggers() AS TABLE SELECT unnest(NULL::STRUCT(
     trigger_catalog text, trigger_schema text, trigger_name text, event_manipulation text,
     event_object_catalog text, event_object_schema text, event_object_table text, action_order int4,
     action_condition text, action_statement text, action_orientation text, action_timing text,
     action_reference_old_table text, action_reference_new_table text, action_reference_old_row text,
-    action_reference_new_row text, created text)) WHERE false;
+    action_reference_new_row text, created text)) LIMIT 0;
 
 CREATE MACRO information_schema_view_table_usage() AS TABLE SELECT unnest(NULL::STRUCT(
     view_catalog text, view_schema text, view_name text, table_catalog text, table_schema text,
-    table_name text)) WHERE false;
+    table_name text)) LIMIT 0;
