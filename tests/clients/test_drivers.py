@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+
 from support import client
 from support.checks import eventually
 from support.shop import open_shop

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support import client
 from support.paths import clean_environment
 from support.shop import open_shop

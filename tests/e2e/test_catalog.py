@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from support import client
 from support.checks import refused
 from support.shop import SHOP, open_shop

@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types import TypeInfo
+
 from support import client, wire
 from support.shop import open_shop
 
