@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "api/link.h"
 #include "api/routes.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -11,6 +12,7 @@
 struct api {
     const struct config *config;
     struct warehouse *warehouse;
+    struct links *links;
     struct http_server *server;
 };
 
@@ -21,8 +23,8 @@ static bool authenticate(struct exchange *exchange, struct error *err)
     if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0)
         return error_set(err, SQLSTATE_INVALID_AUTHORIZATION,
                          "the request needs the header \"Authorization: Bearer TOKEN\"");
-    return warehouse_authenticate(exchange->warehouse, header + strlen(scheme), &exchange->who,
-                                  err);
+    exchange->token = header + strlen(scheme);
+    return warehouse_authenticate(exchange->warehouse, exchange->token, &exchange->who, err);
 }
 
 static bool check_body_size(const struct exchange *exchange, uint64_t size, struct error *err)
@@ -55,6 +57,7 @@ static void *on_begin(void *context, struct http_request *request)
     struct exchange *exchange = memory_new(1, sizeof *exchange);
     exchange->config = api->config;
     exchange->warehouse = api->warehouse;
+    exchange->links = api->links;
     exchange->request = request;
 
     bool path_exists;
@@ -110,10 +113,12 @@ struct api *api_start(const struct config *config, struct warehouse *warehouse, 
     struct api *api = memory_new(1, sizeof *api);
     api->config = config;
     api->warehouse = warehouse;
-    api->server = http_start(listen_fd, identity, &handler, api, err);
+    api->links = links_open(warehouse, err);
+    if (api->links)
+        api->server = http_start(listen_fd, identity, &handler, api, err);
     if (api->server)
         return api;
-    free(api);
+    api_stop(api);
     return NULL;
 }
 
@@ -122,5 +127,6 @@ void api_stop(struct api *api)
     if (!api)
         return;
     http_stop(api->server);
+    links_close(api->links);
     free(api);
 }

@@ -37,6 +37,22 @@ uint64_t exchange_content_length(const struct exchange *exchange)
     return text ? strtoull(text, NULL, 10) : 0;
 }
 
+json_t *exchange_parse_body(struct exchange *exchange, struct error *err)
+{
+    struct buffer *body = &exchange->body;
+    if (body->length == 0)
+        return json_object();
+    json_error_t problem;
+    json_t *parsed = json_loadb(body->data, body->length, JSON_REJECT_DUPLICATES, &problem);
+    buffer_free(body);
+    if (json_is_object(parsed))
+        return parsed;
+    error_set(err, SQLSTATE_INVALID_TEXT, "the request body is not a JSON object: %s",
+              parsed ? "it is an array" : problem.text);
+    json_decref(parsed);
+    return NULL;
+}
+
 static void reply(struct exchange *exchange, unsigned status, json_t *body)
 {
     char *text = json_dumps(body, JSON_COMPACT);
@@ -53,20 +69,39 @@ bool exchange_reply(struct exchange *exchange, json_t *body)
     return body != NULL;
 }
 
-void exchange_fail(struct exchange *exchange, const struct error *err)
+static const struct outcome *outcome_of(const struct error *err)
 {
     const struct outcome *outcome = outcomes;
     while (!text_after(err->sqlstate, outcome->sqlstate))
         outcome++;
-    if (outcome->status >= 500)
-        log_error("request failed", err, "{s:s}", "route", exchange->route->path);
+    return outcome;
+}
 
-    json_t *body = json_pack("{s:s}", "code", outcome->code);
+json_t *exchange_describe_error(const struct error *err)
+{
+    json_t *body = json_pack("{s:s}", "code", outcome_of(err)->code);
     json_t *message = json_string(err->message);
     json_object_set_new(body, "message", message ? message : json_string("the input is not UTF-8"));
+    json_object_set_new(body, "sqlstate", json_string(err->sqlstate));
     if (err->hint[0])
         json_object_set_new(body, "hint", json_string(err->hint));
-    reply(exchange, outcome->status, body);
-    if (outcome->status == 401)
+    if (err->position)
+        json_object_set_new(body, "position", json_integer(err->position));
+    return body;
+}
+
+void exchange_fail(struct exchange *exchange, const struct error *err)
+{
+    unsigned status = outcome_of(err)->status;
+    if (status >= 500)
+        log_error("request failed", err, "{s:s}", "route", exchange->route->path);
+    reply(exchange, status, exchange_describe_error(err));
+    if (status == 401)
         http_add_header(exchange->request, "WWW-Authenticate", "Bearer");
+}
+
+void exchange_refuse(struct exchange *exchange, unsigned status, const char *code,
+                     const char *message)
+{
+    reply(exchange, status, json_pack("{s:s, s:s}", "code", code, "message", message));
 }

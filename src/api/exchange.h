@@ -9,8 +9,10 @@
 struct exchange {
     const struct config *config;
     struct warehouse *warehouse;
+    struct links *links;
     struct http_request *request;
     const struct route *route;
+    const char *token;
     struct principal who;
     json_t *arguments;  /* the {names} in the route's path */
     struct buffer body; /* unless the endpoint receives it itself */
@@ -35,14 +37,25 @@ struct route {
 
 /* Runs the route's operation on the JSON body and the path's arguments. */
 extern const struct endpoint operation_endpoint;
+extern const struct endpoint sql_endpoint;
 extern const struct endpoint upload_endpoint;
 
 /* What the client has announced, or 0. */
 uint64_t exchange_content_length(const struct exchange *exchange);
 
+/* An object, which the caller owns; an empty one for no body. Frees the body's text. */
+MUST_USE json_t *exchange_parse_body(struct exchange *exchange, struct error *err);
+
 /* Takes `body`. Returns whether it is not NULL, and replies only then. */
 bool exchange_reply(struct exchange *exchange, json_t *body);
 
 void exchange_fail(struct exchange *exchange, const struct error *err);
+
+/* For a refusal that is HTTP's own, and so has no SQLSTATE. */
+void exchange_refuse(struct exchange *exchange, unsigned status, const char *code,
+                     const char *message);
+
+/* The body that exchange_fail() sends. The caller owns it. */
+MUST_USE json_t *exchange_describe_error(const struct error *err);
 
 #endif

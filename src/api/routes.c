@@ -12,6 +12,7 @@ static const struct route routes[] = {
     {"POST", "/v1/users", OPERATION("create_user")},
     {"POST", "/v1/users/{username}/tokens", OPERATION("create_token")},
     {"POST", "/v1/gc", OPERATION("collect_garbage")},
+    {"POST", "/v1/sql", &sql_endpoint, NULL},
     {"POST", "/v1/uploads", &upload_endpoint, NULL},
 };
 

@@ -250,3 +250,13 @@ duckdb_v2_logical_type_handle column_text_type(duckdb_v2_factory_handle factory,
     duckdb_v2_logical_type_destroy(&text);
     return alias;
 }
+
+bool column_load_from(struct column *column, duckdb_v2_factory_handle factory,
+                      duckdb_v2_data_chunk_handle chunk, size_t index, struct error *err)
+{
+    duckdb_v2_error_info_handle info = NULL;
+    duckdb_v2_vector_handle vector;
+    if (duckdb_v2_data_chunk_get_vector(chunk, index, &vector, &info))
+        return engine_fail(&info, err);
+    return column_load(column, factory, vector, err);
+}

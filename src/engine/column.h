@@ -78,6 +78,10 @@ const struct column *column_element(const struct column *column);
 MUST_USE bool column_load(struct column *column, duckdb_v2_factory_handle factory,
                           duckdb_v2_vector_handle vector, struct error *err);
 
+/* The same for vector `index` of a chunk. */
+MUST_USE bool column_load_from(struct column *column, duckdb_v2_factory_handle factory,
+                               duckdb_v2_data_chunk_handle chunk, size_t index, struct error *err);
+
 /* The functions below take a slot: where the view keeps a row. */
 static inline size_t column_slot(const struct column *column, size_t row)
 {

@@ -145,11 +145,7 @@ static bool load_chunk(struct encoder *encoder, duckdb_v2_data_chunk_handle chun
 {
     duckdb_v2_factory_handle factory = connection_factory(encoder->writer.connection);
     for (size_t i = 0; i < encoder->count; i++) {
-        duckdb_v2_error_info_handle info = NULL;
-        duckdb_v2_vector_handle vector;
-        if (duckdb_v2_data_chunk_get_vector(chunk, i, &vector, &info))
-            return engine_fail(&info, err);
-        if (!column_load(&encoder->outputs[i].column, factory, vector, err))
+        if (!column_load_from(&encoder->outputs[i].column, factory, chunk, i, err))
             return false;
     }
     return true;

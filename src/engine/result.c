@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "engine/document.h"
 #include "engine/encoder.h"
 #include "engine/parsed.h"
 
@@ -18,6 +19,7 @@ struct result {
     duckdb_v2_schema_handle schema;
     struct shape shape;
     struct encoder *encoder;
+    struct document *document; /* in the encoder's place */
     bool uses_oids;
     uint64_t count;
 
@@ -155,6 +157,7 @@ void result_free(struct result *result)
         return;
     end_rows(result);
     encoder_free(result->encoder);
+    document_free(result->document);
     shape_clear(&result->shape);
     duckdb_v2_schema_destroy(&result->schema);
     free(result->loss);
@@ -178,10 +181,24 @@ bool result_has_rows(const struct result *result)
 
 bool result_set_layout(struct result *result, const struct row_layout *layout, struct error *err)
 {
+    document_free(result->document);
+    result->document = NULL;
+    if (row_format_is_document(layout->format)) {
+        result->document = document_new(result->connection, result->schema, layout->format);
+        return true;
+    }
     encoder_free(result->encoder);
     result->encoder =
         encoder_new(result->connection, result->schema, layout, result->uses_oids, err);
     return result->encoder != NULL;
+}
+
+static bool encode(struct result *result, size_t end, struct buffer *out, size_t enough,
+                   struct error *err)
+{
+    if (result->document)
+        return document_write(result->document, result->chunk, &result->row, end, out, enough, err);
+    return encoder_write(result->encoder, result->chunk, &result->row, end, out, enough, err);
 }
 
 bool result_write(struct result *result, uint64_t most, struct buffer *out, size_t enough,
@@ -193,12 +210,17 @@ bool result_write(struct result *result, uint64_t most, struct buffer *out, size
     size_t end = first + MIN(most, result->chunk_size - first);
     if (!out)
         result->row = end;
-    else if (!encoder_write(result->encoder, result->chunk, &result->row, end, out, enough, err)) {
+    else if (!encode(result, end, out, enough, err)) {
         end_rows(result);
         return lose_rows(result, err);
     }
     result->count += result->row - first;
     return result->row < result->chunk_size || next_chunk(result, err);
+}
+
+bool result_finish_document(struct result *result, struct buffer *out, struct error *err)
+{
+    return document_finish(result->document, out, err);
 }
 
 static DUCKDB_V2_ERROR aside_open(struct result *result, duckdb_v2_error_info_handle *info)

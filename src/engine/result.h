@@ -38,6 +38,9 @@ MUST_USE bool result_set_layout(struct result *result, const struct row_layout *
 MUST_USE bool result_write(struct result *result, uint64_t most, struct buffer *out, size_t enough,
                            struct error *err);
 
+/* Follows the last row of a document, even one without rows. */
+MUST_USE bool result_finish_document(struct result *result, struct buffer *out, struct error *err);
+
 /* Runs the query to its end now. */
 MUST_USE bool result_set_aside(struct result *result, struct error *err);
 

@@ -1,5 +1,6 @@
 #include "engine/writer.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/error.h"
@@ -207,6 +208,53 @@ static bool is_json_token(const struct column *column, size_t slot)
     }
 }
 
+/* Whether the double nearest to a decimal number is written with the same digits. */
+static bool survives_double(const char *text, size_t length)
+{
+    static const char last_integer[] = "9007199254740992";
+    const char *end = text + length;
+    if (length <= DBL_DIG)
+        return true;
+    while (text < end && (*text == '-' || *text == '0'))
+        text++;
+    const char *point = memchr(text, '.', (size_t)(end - text));
+    while (point && end > point && (end[-1] == '0' || end[-1] == '.'))
+        end--;
+    if (point && end > point)
+        return end - text - 1 <= DBL_DIG;
+    size_t digits = (size_t)(end - text);
+    return digits <= DBL_DIG ||
+           (digits == strlen(last_integer) && memcmp(text, last_integer, digits) <= 0);
+}
+
+/* DuckDB's JSON type also takes NaN, Infinity and trailing commas. Line breaks become spaces. */
+static bool tidy_json(char *text, size_t length)
+{
+    char last = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] == '"') {
+            while (++i < length && text[i] != '"')
+                i += text[i] == '\\';
+            last = '"';
+        } else if ((uint8_t)text[i] <= ' ') {
+            text[i] = ' ';
+        } else if ((text[i] | ' ') == 'i' || text[i] == 'N' || (last == 'n' && text[i] != 'u') ||
+                   (last == ',' && (text[i] == ']' || text[i] == '}'))) {
+            return false;
+        } else {
+            last = text[i];
+        }
+    }
+    return true;
+}
+
+static bool suits_javascript(const struct column *column, char *text, size_t length)
+{
+    if (column->kind == KIND_JSON)
+        return tidy_json(text, length);
+    return column->kind >= KIND_FLOAT || survives_double(text, length);
+}
+
 static void add_json_field(struct writer *writer, const struct column *field, size_t slot)
 {
     size_t start = writer->out->length;
@@ -259,7 +307,9 @@ void writer_add_json(struct writer *writer, const struct column *column, size_t 
         buffer_add_text(out, COLUMN_VALUE(column, uint8_t, slot) ? "true" : "false");
     } else if (column->kind < KIND_LIST) {
         add_plain(writer, column, slot, true);
-        if (!is_json_token(column, slot))
+        if (!is_json_token(column, slot) ||
+            (writer->for_javascript &&
+             !suits_javascript(column, out->data + start, out->length - start)))
             pg_escape_json(out, start);
     } else {
         bool is_array = column->kind == KIND_LIST || column->kind == KIND_TUPLE;

@@ -11,6 +11,7 @@ struct writer {
     struct buffer *out;
     struct connection *connection; /* whose time zone applies */
     bool nanoseconds;              /* Postgres's types end at microseconds, and so do drivers */
+    bool for_javascript;           /* JSON that JSON.parse() takes, and without rounding */
     struct zone *zone;             /* made when first needed */
     struct pg_date_memo date;
 };

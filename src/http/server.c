@@ -27,7 +27,17 @@ struct http_request {
     size_t discarded;
     unsigned status;
     struct MHD_Response *reply;
+    ssize_t (*produce)(void *context, char *bytes, size_t size);
+    void *producer;
 };
+
+/* The library would count the time that a handler took against the client. */
+static void restart_idle_timer(struct http_request *request)
+{
+    MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                              (unsigned)IDLE_SECONDS);
+}
 
 /* The library decodes the path before a handler sees it, and a name in it may hold a slash. */
 static void *on_uri(void *context UNUSED, const char *uri, struct MHD_Connection *connection)
@@ -62,6 +72,7 @@ static enum MHD_Result on_progress(void *context, struct MHD_Connection *connect
         return request->discarded <= MOST_DISCARDED ? MHD_YES : MHD_NO;
     } else if (!request->reply) {
         server->handler->respond(request->state);
+        restart_idle_timer(request);
     }
     return MHD_queue_response(connection, request->status, request->reply);
 }
@@ -144,15 +155,48 @@ const char *http_query(const struct http_request *request, const char *name)
     return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
+int http_socket(const struct http_request *request)
+{
+    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
+static void set_reply(struct http_request *request, unsigned status, const char *content_type,
+                      struct MHD_Response *reply)
+{
+    if (!reply)
+        abort();
+    request->status = status;
+    request->reply = reply;
+    http_add_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+    http_add_header(request, "X-Content-Type-Options", "nosniff");
+}
+
 void http_reply(struct http_request *request, unsigned status, const char *content_type,
                 const void *body, size_t length)
 {
-    request->status = status;
-    request->reply = MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_MUST_COPY);
-    if (!request->reply)
-        abort();
-    http_add_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
-    http_add_header(request, "X-Content-Type-Options", "nosniff");
+    set_reply(request, status, content_type,
+              MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_MUST_COPY));
+}
+
+static ssize_t on_room(void *context, uint64_t position UNUSED, char *bytes, size_t size)
+{
+    struct http_request *request = context;
+    ssize_t count = request->produce(request->producer, bytes, size);
+    restart_idle_timer(request);
+    if (count > 0)
+        return count;
+    return count == 0 ? MHD_CONTENT_READER_END_OF_STREAM : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+void http_reply_stream(struct http_request *request, const char *content_type,
+                       ssize_t (*produce)(void *context, char *bytes, size_t size), void *context)
+{
+    request->produce = produce;
+    request->producer = context;
+    set_reply(
+        request, MHD_HTTP_OK, content_type,
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 32 * KIB, on_room, request, NULL));
 }
 
 void http_add_header(struct http_request *request, const char *name, const char *value)

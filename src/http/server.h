@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "base/macros.h"
 
@@ -43,9 +44,17 @@ const char *http_path(const struct http_request *request);
 const char *http_header(const struct http_request *request, const char *name);
 const char *http_query(const struct http_request *request, const char *name);
 
+/* The client's socket, only to be watched for its leaving. */
+int http_socket(const struct http_request *request);
+
 /* Copies the body. */
 void http_reply(struct http_request *request, unsigned status, const char *content_type,
                 const void *body, size_t length);
+
+/* Replies 200 with what `produce` gives, as fast as the client takes it. That may block, and
+ * returns how many bytes it wrote, 0 at the end, or -1 to cut the connection. */
+void http_reply_stream(struct http_request *request, const char *content_type,
+                       ssize_t (*produce)(void *context, char *bytes, size_t size), void *context);
 
 /* Adds a header to the reply that has just been made. */
 void http_add_header(struct http_request *request, const char *name, const char *value);

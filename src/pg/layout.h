@@ -26,7 +26,17 @@ enum row_format {
     ROWS_COPY_TEXT,
     ROWS_COPY_CSV,
     ROWS_COPY_BINARY,
+
+    /* Documents: a whole result, columns too, in CopyData messages that end anywhere. */
+    ROWS_JSON,
+    ROWS_CSV,
+    ROWS_SPREADSHEET, /* CSV in which no text is taken for a formula */
 };
+
+static inline bool row_format_is_document(enum row_format format)
+{
+    return format >= ROWS_JSON && format <= ROWS_SPREADSHEET;
+}
 
 /* The punctuation of COPY's text and CSV formats. */
 struct pg_copy_style {

@@ -115,7 +115,8 @@ static bool refuse_more_rows(const struct session *session, struct error *err)
 bool portal_send_rows(struct session *session, struct result *result,
                       const struct row_layout *layout, uint64_t most, struct error *err)
 {
-    if (!result_has_rows(result))
+    bool is_document = layout && row_format_is_document(layout->format);
+    if (!result_has_rows(result) && !is_document)
         return true;
     if (!visit_begin(session, (struct lexer){0}, false, err))
         return false;
@@ -135,7 +136,7 @@ bool portal_send_rows(struct session *session, struct result *result,
         if (!result_write(result, rows, layout ? out : NULL, WIRE_BATCH, err))
             return visit_explain(session, err);
     }
-    return true;
+    return !is_document || result_finish_document(result, out, err);
 }
 
 void portal_send_shape(struct session *session, const struct shape *shape,
@@ -164,7 +165,8 @@ void portal_send_shape(struct session *session, const struct shape *shape,
 
 static struct row_layout layout_of(const struct portal *portal)
 {
-    return (struct row_layout){.binary = portal->binary, .binary_count = portal->binary_count};
+    return (struct row_layout){portal->format, .binary = portal->binary,
+                               .binary_count = portal->binary_count};
 }
 
 static bool check_shape(const struct portal *portal, const struct shape *shape, struct error *err)
@@ -221,7 +223,8 @@ static bool send_result(struct session *session, struct portal *portal, uint64_t
 
     struct row_layout layout = layout_of(portal);
     uint64_t before = result_count(result);
-    if (!portal_send_rows(session, result, &layout, MIN(row_limit, portal->rows_left), err))
+    if (!portal_send_rows(session, result, portal->skips_rows ? NULL : &layout,
+                          MIN(row_limit, portal->rows_left), err))
         return false;
     uint64_t sent = result_count(result) - before;
     portal->rows_left -= sent;

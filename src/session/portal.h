@@ -15,6 +15,8 @@ struct portal {
     struct arguments *arguments;
     bool *binary; /* as in struct row_layout */
     size_t binary_count;
+    enum row_format format;
+    bool skips_rows; /* runs to its end, and sends nothing */
 
     bool is_simple; /* of a Query message */
     bool describes; /* sends a RowDescription before its rows */

@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include "engine/function.h"
 #include "engine/result.h"
+#include "pg/call.h"
 #include "pg/frontend.h"
 #include "pg/message.h"
+#include "session/call.h"
 #include "session/pipeline.h"
 #include "session/prepared.h"
 #include "session/visit.h"
@@ -172,6 +174,8 @@ static bool dispatch(struct session *session, struct message message, struct err
     switch (message.type) {
     case 'Q':
         return simple_query(session, message.body, err);
+    case PG_CALL:
+        return call_run(session, message.body, err);
     case 'P':
         return extended_parse(session, message.body, err);
     case 'B':
@@ -221,7 +225,8 @@ static bool handle(struct session *session, struct message message, struct error
     if (session->skipping && message.type != 'S')
         return session_flush(session, err);
 
-    bool ends_exchange = message.type == 'S' || message.type == 'Q' || message.type == 'F';
+    bool ends_exchange = message.type == 'S' || message.type == 'Q' || message.type == 'F' ||
+                         message.type == PG_CALL;
     bool ok = dispatch(session, message, err);
     bool is_full = session->wire.out.length >= WIRE_BATCH;
     if (!(ok && (!is_full || pipeline_store(session, err))) && !report_failure(session, err))
