@@ -208,7 +208,8 @@ static struct link *find_kept(struct links *links, const char *key)
 struct link *link_take(struct links *links, const char *token, const char *database,
                        const json_t *settings, int client_fd, struct error *err)
 {
-    json_auto_t *identity = json_pack("[s, s, O]", token, database, settings);
+    json_auto_t *identity = json_pack(
+        "[I, s, s, O]", (json_int_t)warehouse_version(links->warehouse), token, database, settings);
     char *key = json_dumps(identity, JSON_COMPACT);
     struct link *link = find_kept(links, key);
     if (link) {

@@ -1,7 +1,8 @@
 /* api/link.h - a session on a duckling that serves HTTP calls, one at a time (see pg/call.h).
  *
  * Starting a session costs several times as much as a small query. So one that its duckling
- * reports clean is kept for a moment, for the next call with the same token and keys. */
+ * reports clean is kept for a moment, for the next call with the same token and keys, unless
+ * an operation such as DROP DATABASE comes between. */
 #ifndef BROOD_API_LINK_H
 #define BROOD_API_LINK_H
 

@@ -5,10 +5,11 @@
 #include "catalog/catalog.h"
 #include "warehouse/warehouse.h"
 
-/* None of these changes once the warehouse is open. */
+/* Only `version` changes once the warehouse is open. */
 struct warehouse {
     const struct config *config;
     bool is_new;
+    _Atomic uint64_t version;
     int folder_fd;
     int uploads_fd;
     int scratch_fd;

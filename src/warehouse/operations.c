@@ -93,9 +93,16 @@ json_t *warehouse_run(struct warehouse *warehouse, const struct principal *who, 
     bool ok = authorize(operation, who, call.account, err) && operation->run(&call, err);
     ok = catalog_ok(call.catalog, err) && ok;
     catalog_return(call.catalog);
+    if (ok && operation->token >= READ_WRITE)
+        warehouse->version++;
 
     if (ok)
         return call.result ? call.result : json_object();
     json_decref(call.result);
     return NULL;
+}
+
+uint64_t warehouse_version(const struct warehouse *warehouse)
+{
+    return warehouse->version;
 }

@@ -49,6 +49,9 @@ void principal_clear(struct principal *who);
 MUST_USE json_t *warehouse_run(struct warehouse *warehouse, const struct principal *who,
                                const char *operation, json_t *arguments, struct error *err);
 
+/* Rises with each operation that may have changed what a new session would find. */
+uint64_t warehouse_version(const struct warehouse *warehouse);
+
 /* Logs in and starts a session. `settings` is an object of strings: the connection keys and the
  * session's settings. Returns the seat, with the session's socket in `*fd`. */
 MUST_USE struct seat *warehouse_connect(struct warehouse *warehouse, const char *token,

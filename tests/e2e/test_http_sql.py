@@ -114,7 +114,9 @@ def test_accept_chooses_the_format(account):
 
 def test_csv(account):
     sql = """SELECT 'a,"b"' AS "x,y", '' AS e, NULL AS n, true AS t, [1, 2] AS l, '=1' AS f"""
-    assert call(account, sql, "text/csv").body == b'"x,y",e,n,t,l,f\n"a,""b""","",,true,"[1,2]",=1\n'
+    assert (
+        call(account, sql, "text/csv").body == b'"x,y",e,n,t,l,f\n"a,""b""","",,true,"[1,2]",=1\n'
+    )
 
 
 def test_csv_for_spreadsheets_holds_no_formula(account):
@@ -140,7 +142,7 @@ def test_session_is_reused(account):
 def test_no_state_passes_between_calls(account):
     answer(account, "CREATE SCHEMA s")
     probe = """SELECT current_setting('TimeZone'), current_schema(), getvariable('v'),
-        (SELECT count(*) FROM duckdb_tables()), now()::VARCHAR[-3:]"""
+        (SELECT count(*) FROM duckdb_tables()), right(now()::VARCHAR, 3)"""
     fresh = answer(account, probe)["rows"]
     for sql in (
         "SET TimeZone = 'Asia/Tokyo'",
@@ -152,7 +154,16 @@ def test_no_state_passes_between_calls(account):
     ):
         answer(account, sql)
         assert answer(account, probe)["rows"] == fresh, sql
-    assert len({value(account, "SELECT random()") for _ in range(2) if answer(account, "SELECT setseed(0.5)")}) == 2
+    assert (
+        len(
+            {
+                value(account, "SELECT random()")
+                for _ in range(2)
+                if answer(account, "SELECT setseed(0.5)")
+            }
+        )
+        == 2
+    )
 
 
 def test_kept_session_does_not_outlive_its_database(account, connection):

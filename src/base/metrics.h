@@ -1,0 +1,33 @@
+/* base/metrics.h - what this process has counted, for Prometheus. Safe from any thread, and never
+ * blocks. To count something new, add a name here and a row to the table in metrics.c. */
+#ifndef BROOD_BASE_METRICS_H
+#define BROOD_BASE_METRICS_H
+
+#include <stdint.h>
+
+struct buffer;
+
+enum metric {
+    METRIC_SESSIONS,
+    METRIC_SESSIONS_STARTED,
+    METRIC_LOGINS_REFUSED,
+    METRIC_DUCKLINGS,
+    METRIC_COLD_START_TIME,
+    METRIC_HTTP_REQUESTS,
+    METRIC_HTTP_SUCCESSES,
+    METRIC_HTTP_CLIENT_ERRORS,
+    METRIC_HTTP_SERVER_ERRORS,
+    METRIC_HTTP_TIME,
+    METRIC_COUNT,
+};
+
+/* For a counter or a gauge. */
+void metric_add(enum metric metric, int64_t amount);
+
+/* For a histogram of durations. */
+void metric_observe(enum metric metric, int64_t microseconds);
+
+/* Appends all of them in Prometheus's text format. */
+void metrics_write(struct buffer *out);
+
+#endif
