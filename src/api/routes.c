@@ -13,6 +13,28 @@ static const struct route routes[] = {
     {"POST", "/v1/users/{username}/tokens", OPERATION("create_token")},
     {"POST", "/v1/gc", OPERATION("collect_garbage")},
     {"POST", "/v1/sql", &sql_endpoint, NULL},
+
+
+    {"GET", "/v1/shares", OPERATION("list_owned_shares")},
+    {"POST", "/v1/shares", OPERATION("create_share")},
+    {"GET", "/v1/shares/{name}", OPERATION("describe_share")},
+    {"PATCH", "/v1/shares/{name}", OPERATION("alter_share")},
+    {"DELETE", "/v1/shares/{name}", OPERATION("drop_share")},
+    {"POST", "/v1/shares/{name}/update", OPERATION("update_share")},
+    {"GET", "/v1/shares/{name}/grants", OPERATION("show_share_grants")},
+    {"POST", "/v1/shares/{name}/grant", OPERATION("grant_share")},
+    {"POST", "/v1/shares/{name}/revoke", OPERATION("revoke_share")},
+    {"GET", "/v1/shared_with_me", OPERATION("list_shared_with_me")},
+    {"GET", "/v1/organization/shares", OPERATION("list_organization_shares")},
+    {"GET", "/v1/organization/share_policy", OPERATION("get_share_policy")},
+    {"PUT", "/v1/organization/share_policy", OPERATION("set_share_policy")},
+    {"DELETE", "/v1/users/{owner}/shares/{name}", OPERATION("drop_share")},
+    {"GET", "/v1/users/{owner}/shares/{name}/grants", OPERATION("show_share_grants")},
+    {"POST", "/v1/users/{owner}/shares/{name}/revoke", OPERATION("revoke_share")},
+    {"GET", "/v1/users/{username}/attachments", OPERATION("list_attachments")},
+    {"POST", "/v1/users/{username}/attachments", OPERATION("attach")},
+    {"DELETE", "/v1/users/{username}/attachments/{name}", OPERATION("detach")},
+
     {"POST", "/v1/uploads", &upload_endpoint, NULL},
 };
 

@@ -130,6 +130,14 @@ static bool move_on(struct message *request, struct error *err UNUSED)
     return true;
 }
 
+static bool filter(struct message *request, struct error *err)
+{
+    bool ok = workspace_filter(request, err);
+    if (engine_has_failed())
+        give_up("a fatal error has disabled DuckDB");
+    return ok;
+}
+
 static bool stop(struct message *request UNUSED, struct error *err UNUSED)
 {
     workspace_stop();
@@ -150,6 +158,7 @@ static const struct verb {
     {"recall", recall, true},
     {"tidy", tidy, true},
     {"move_on", move_on, true},
+    {"filter", filter, true},
     {"stop", stop, true},
 };
 

@@ -5,7 +5,7 @@
 #include <duckdb_v2.h>
 #include <string.h>
 
-#include "engine/engine.h"
+#include "engine/plan.h"
 
 struct connection {
     duckdb_v2_connection_handle handle;
@@ -14,6 +14,8 @@ struct connection {
     struct caller *caller;  /* see function.h */
     struct result *running; /* the one whose query has not ended */
     uint64_t epoch;         /* rises when names or options may have changed under a kept plan */
+    connection_guard *guard;
+    void *guard_context;
 };
 
 /* Makes way for another statement: sets aside the rows of the one that is running. */

@@ -174,7 +174,11 @@ static bool update_plan(struct statement *statement, struct error *err)
 bool statement_submit(struct statement *statement, const struct arguments *arguments,
                       duckdb_v2_result_handle *result, struct error *err)
 {
-    if (!connection_make_way(statement->connection, err) || !update_plan(statement, err))
+    struct connection *connection = statement->connection;
+    if (!connection_make_way(connection, err) ||
+        (connection->guard &&
+         !connection->guard(connection->guard_context, statement, arguments, err)) ||
+        !update_plan(statement, err))
         return false;
 
     struct arguments given = arguments ? *arguments : (struct arguments){0};

@@ -25,6 +25,7 @@ struct hold {
     struct duckling *duckling;
     struct id source_id;
     struct id database_id;
+    struct id draft_id; /* none unless it writes a draft */
     atomic_bool revoked;
 
     /* Written under `holds->mutex`. */
@@ -73,6 +74,14 @@ struct hold *hold_begin(struct holds *holds, struct duckling *duckling, const st
     hold->number = ++holds->last_number;
     HASH_ADD(hh, holds->table, number, sizeof hold->number, hold);
     pthread_mutex_unlock(&holds->mutex);
+    return hold;
+}
+
+struct hold *hold_begin_draft(struct holds *holds, struct duckling *duckling,
+                              const struct id *draft_id, const struct id *database_id)
+{
+    struct hold *hold = hold_begin(holds, duckling, &(struct id){0}, database_id);
+    hold->draft_id = *draft_id;
     return hold;
 }
 
@@ -160,7 +169,7 @@ static bool refuse_object(const struct id *id, struct error *err)
 
 int hold_create(struct hold *hold, enum object_kind kind, struct id *id, struct error *err)
 {
-    if (!is_writable(hold, err))
+    if (!id_is_set(&hold->draft_id) && !is_writable(hold, err))
         return -1;
     *id = id_new();
     pthread_mutex_lock(&hold->holds->mutex);
@@ -294,13 +303,29 @@ static void move_on(struct hold *hold, const struct publication *publication)
     pthread_mutex_unlock(&hold->holds->mutex);
 }
 
+static bool publish(struct publication *publication, struct catalog *catalog, struct error *err)
+{
+    const struct hold *hold = publication->hold;
+    if (!id_is_set(&hold->draft_id) || !publication->map)
+        return is_writable(hold, err) &&
+               lease_publish(hold->lease, catalog, prepare_publication, publication, err);
+
+    struct record draft = {
+        .id = hold->draft_id, .database_id = hold->database_id, .kind = SNAPSHOT_DRAFT};
+    catalog_begin(catalog);
+    draft.snapshot.map = record_map(catalog, publication->map, publication->encoded);
+    record_save(catalog, &draft);
+    publication->result = draft.snapshot;
+    return catalog_commit(catalog, err);
+}
+
 bool hold_publish(struct hold *hold, struct catalog *catalog, const struct buffer *encoded,
                   const struct wal_prefix wals[WAL_NAMES], struct error *err)
 {
     struct map *map = encoded ? map_decode(encoded->data, encoded->length, err) : NULL;
     struct publication publication = {hold, encoded, map, .wals = wals};
-    bool ok = (!encoded || (map && check_segments(hold, map, err))) && is_writable(hold, err) &&
-              lease_publish(hold->lease, catalog, prepare_publication, &publication, err);
+    bool ok = (!encoded || (map && check_segments(hold, map, err))) &&
+              publish(&publication, catalog, err);
     if (ok)
         move_on(hold, &publication);
     map_free(map);
@@ -374,7 +399,7 @@ static void enforce(struct holds *holds, struct catalog *catalog, int64_t number
     pthread_mutex_lock(&holds->mutex);
     struct hold *hold;
     HASH_FIND(hh, holds->table, &number, sizeof number, hold);
-    if (hold) {
+    if (hold && rights < RIGHTS_WRITE_SCHEMAS) {
         hold->revoked = rights == RIGHTS_NONE;
         lease = hold->lease;
     }
@@ -389,7 +414,7 @@ void holds_revoke(struct holds *holds, struct catalog *catalog, const struct id 
     struct buffer found = {0};
     pthread_mutex_lock(&holds->mutex);
     for (struct hold *hold = holds->table; hold; hold = hold->hh.next) {
-        if (!id_equal(&hold->database_id, database_id))
+        if (!id_equal(&hold->database_id, database_id) || !id_is_set(&hold->source_id))
             continue;
         struct suspect suspect = {hold->number, duckling_retain(hold->duckling), hold->source_id,
                                   hold->lease.head || !hold->handed_over};

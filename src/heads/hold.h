@@ -23,6 +23,11 @@ void holds_free(struct holds *holds);
 MUST_USE struct hold *hold_begin(struct holds *holds, struct duckling *duckling,
                                  const struct id *source_id, const struct id *database_id);
 
+/* A hold that is writable without the lease, and that no revocation concerns. What it publishes,
+ * a map without a WAL, becomes the snapshot `draft_id`. */
+MUST_USE struct hold *hold_begin_draft(struct holds *holds, struct duckling *duckling,
+                                       const struct id *draft_id, const struct id *database_id);
+
 /* As lease_take(). */
 MUST_USE bool hold_take_lease(struct hold *hold, struct catalog *catalog,
                               enum lease_patience patience, struct snapshot *snapshot,
@@ -78,6 +83,7 @@ void holds_visit(struct holds *holds, void (*visit)(void *context, const struct 
 enum rights {
     RIGHTS_NONE,
     RIGHTS_READ,
+    RIGHTS_WRITE_SCHEMAS, /* only some, which the duckling keeps to */
     RIGHTS_WRITE,
 };
 

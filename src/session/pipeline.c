@@ -7,6 +7,7 @@
 #include "session/prepared.h"
 #include "session/visit.h"
 #include "sql/quote.h"
+#include "workspace/guest.h"
 
 /* A statement runs by itself this often first, so that short pipelines pay for no preparation. */
 #define RUNS_BEFORE_GATHERING 8
@@ -97,8 +98,8 @@ static bool is_bound_next(const struct session *session, const struct query *que
 static bool start(struct session *session, struct query *query, struct error *err)
 {
     struct token table;
-    if (query->gathering == GATHERING_NEVER || !is_bound_next(session, query) ||
-        ++query->pipelined_runs < RUNS_BEFORE_GATHERING)
+    if (query->gathering == GATHERING_NEVER || guest_is_confined(session->guest) ||
+        !is_bound_next(session, query) || ++query->pipelined_runs < RUNS_BEFORE_GATHERING)
         return true;
     if (!read_insert(query->text, &table)) {
         query->gathering = GATHERING_NEVER;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "session/verbs.h"
 #include "session/visit.h"
+#include "workspace/guest.h"
 
 /* DuckDB has no savepoints. One of ours is a note of where the transaction stood, and rolling back
  * to it succeeds only if that state can truly be had again. */
@@ -58,7 +59,8 @@ bool transaction_join(struct session *session, const struct traits *traits, stru
         return transaction_finish(session, err);
 
     /* A write needs a transaction for DuckDB to refuse it in, or for too many rows to undo it. */
-    bool guarded = read_only || (traits->returns_rows && session->row_limit != UINT64_MAX);
+    bool guarded = read_only || guest_is_confined(session->guest) ||
+                   (traits->returns_rows && session->row_limit != UINT64_MAX);
     if (transaction->block == BLOCK_NONE && (!session->is_last || (traits->writes && guarded)))
         transaction->block = BLOCK_IMPLICIT;
     return true;

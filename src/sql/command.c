@@ -17,11 +17,19 @@
     "'<database_name>' "
 #define RETENTION_OPTION "SNAPSHOT_RETENTION_DAYS ! [ = ] #<retention_days> "
 
+#define SHARE "{ <owner> . <name> | <name> } "
 #define SHARE_OPTIONS                                                                              \
-    "( { ACCESS { ORGANIZATION | RESTRICTED | UNRESTRICTED } =<access> "                           \
-    "  | VISIBILITY { DISCOVERABLE | HIDDEN } =<visibility> "                                      \
-    "  | UPDATE { AUTOMATIC | MANUAL } =<update> }... ) "
+    "{ ACCESS { ORGANIZATION | RESTRICTED | UNRESTRICTED } =<access> "                             \
+    "| VISIBILITY { DISCOVERABLE | HIDDEN } =<visibility> "                                        \
+    "| UPDATE { AUTOMATIC | MANUAL } =<update> | INCLUDE_PATTERN '<include_pattern>' }... "
+#define PRIVILEGE "{ READ | WRITE } =<privilege> ! ON SHARE " SHARE "[ SCHEMA <schema> ] "
+#define GRANTEES  "{ ROLE <role> | USER <user> | <user> }...<grantees>"
 
+#define SHARE_COLUMNS                                                                              \
+    "\"name\": \"VARCHAR\", \"url\": \"VARCHAR\", \"source_db_name\": \"VARCHAR\","                \
+    "\"source_db_uuid\": \"UUID\", \"access\": \"VARCHAR\","
+#define SHARE_OPTION_COLUMNS                                                                       \
+    "\"visibility\": \"VARCHAR\", \"update\": \"VARCHAR\", \"created_ts\": \"TIMESTAMPTZ\""
 #define SHARE_URL "{\"share_url\": \"VARCHAR\"}"
 
 /* Each grammar starts with a keyword. The first form that matches is taken. */
@@ -48,10 +56,28 @@ static const struct command_form forms[] = {
     {"CREATE SHARE",
      "CREATE " OR_REPLACE "SHARE ! " IF_NOT_EXISTS
      "[ FROM <database> | <name> [ FROM <database> ] ] "
-     "[ " SHARE_OPTIONS "]",
+     "[ ( " SHARE_OPTIONS ") ]",
      .operation = "create_share", .columns = SHARE_URL},
-    {"UPDATE SHARE", "UPDATE SHARE <name>", .operation = "update_share", .columns = SHARE_URL},
-    {"DROP SHARE", "DROP SHARE ! " IF_EXISTS "<name>", .operation = "drop_share"},
+    {"ALTER SHARE",
+     "ALTER SHARE ! " IF_EXISTS SHARE "{ SET ( " SHARE_OPTIONS ") | SET " SHARE_OPTIONS
+     "| RESET { INCLUDE_PATTERN | ( INCLUDE_PATTERN ) } +<reset_pattern> }",
+     .operation = "alter_share"},
+    {"UPDATE SHARE", "UPDATE SHARE " SHARE, .operation = "update_share", .columns = SHARE_URL},
+    {"DROP SHARE", "DROP SHARE ! " IF_EXISTS SHARE, .operation = "drop_share"},
+    {"SHOW", "LIST SHARES", .operation = "list_owned_shares", .in_transaction = true,
+     .columns =
+         "{" SHARE_COLUMNS
+         "\"grants\": [{\"username\": \"VARCHAR\", \"access\": \"VARCHAR\"}]," SHARE_OPTION_COLUMNS
+         ", \"include_pattern\": [\"VARCHAR\"]}"},
+    {"SHOW", "DESCRIBE SHARE { '<url>' | " SHARE "}", .operation = "describe_share",
+     .in_transaction = true, .columns = "{" SHARE_COLUMNS SHARE_OPTION_COLUMNS "}"},
+    {"GRANT", "GRANT " PRIVILEGE "TO " GRANTEES, .operation = "grant_share"},
+    {"REVOKE", "REVOKE " PRIVILEGE "FROM " GRANTEES, .operation = "revoke_share"},
+    {"SHOW", "SHOW GRANTS ON ! SHARE " SHARE, .operation = "show_share_grants",
+     .in_transaction = true,
+     .columns = "{\"share_owner\": \"VARCHAR\", \"grantee_name\": \"VARCHAR\","
+                "\"grantee_type\": \"VARCHAR\", \"privilege\": \"VARCHAR\","
+                "\"granted_at\": \"TIMESTAMPTZ\", \"schema_name\": \"VARCHAR\"}"},
 
     {"ATTACH",
      "ATTACH [ DATABASE ] " IF_NOT_EXISTS "{ '<url>' | <url> } [ AS <alias> ] [ ( READ_ONLY ) ]",

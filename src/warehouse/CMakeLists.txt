@@ -1,1 +1,2 @@
-brood_folder(warehouse USES base catalog collector config flock heads net store PACKAGES libsodium)
+brood_folder(warehouse USES base catalog collector config flock heads net sql store
+             PACKAGES libsodium)

@@ -1,5 +1,6 @@
-/* warehouse/attachments.h - shares, as their readers attach them. An attachment belongs to the
- * account, so its later sessions and its replicas have it too. */
+/* warehouse/attachments.h - the shares that an account has attached. They belong to the account,
+ * so all its sessions and replicas have them. With `username`, an admin acts for another account.
+ */
 #ifndef BROOD_WAREHOUSE_ATTACHMENTS_H
 #define BROOD_WAREHOUSE_ATTACHMENTS_H
 
@@ -7,8 +8,9 @@
 
 bool attachments_attach(struct call *call, struct error *err);
 bool attachments_detach(struct call *call, struct error *err);
-
-/* The rows of SHOW ALL DATABASES. */
 bool attachments_list(struct call *call, struct error *err);
+
+/* The caller's own databases too, as SHOW ALL DATABASES has them. */
+bool attachments_list_all(struct call *call, struct error *err);
 
 #endif

@@ -6,7 +6,7 @@
 #include "base/field.h"
 #include "base/text.h"
 #include "config/config.h"
-#include "warehouse/internal.h"
+#include "warehouse/sources.h"
 
 #define FLOCK_SIZE      16
 #define HINT_TTL        (15 * MINUTE)
@@ -29,8 +29,6 @@ static bool read_routing(const json_t *settings, struct seat_request *request, s
         return refuse_value(settings, "dbinstance_inactivity_ttl", err);
     if (!text_to_bool(field_text_or(settings, "saas_mode", "false"), &request->scope.saas_mode))
         return refuse_value(settings, "saas_mode", err);
-    if (!text_equal(field_text_or(settings, "attach_mode", "workspace"), "workspace"))
-        return refuse_value(settings, "attach_mode", err);
 
     request->hint = field_text_or(settings, "session_name", field_text(settings, "session_hint"));
     if (request->hint && !*request->hint)
@@ -39,6 +37,22 @@ static bool read_routing(const json_t *settings, struct seat_request *request, s
         return error_set(err, SQLSTATE_PROGRAM_LIMIT, "session_hint cannot be longer than %d bytes",
                          HINT_MOST_BYTES);
     return true;
+}
+
+/* A duckling's sessions all see the same databases, so `single` is a scope of its own. */
+static bool apply_attach_mode(struct warehouse *warehouse, const char *database,
+                              const json_t *settings, struct scope *scope, json_t **only,
+                              struct error *err)
+{
+    const char *mode = field_text_or(settings, "attach_mode", "workspace");
+    if (!text_equal(mode, "single"))
+        return text_equal(mode, "workspace") || refuse_value(settings, "attach_mode", err);
+
+    struct catalog *catalog = catalog_borrow(warehouse->catalogs);
+    const json_t *source = sources_find(catalog, scope, *database ? database : FIRST_DATABASE, err);
+    scope->databases = *only = json_pack("[s]", field_text(source, "alias"));
+    catalog_return(catalog);
+    return *only != NULL;
 }
 
 static json_t *session_options(const struct config *config, const struct principal *who,
@@ -59,6 +73,7 @@ struct seat *warehouse_connect(struct warehouse *warehouse, const char *token, c
 {
     struct seat *seat = NULL;
     json_auto_t *options = NULL;
+    json_auto_t *only = NULL;
     struct principal who;
     *fd = -1;
     if (!warehouse_authenticate(warehouse, token, &who, err))
@@ -67,6 +82,7 @@ struct seat *warehouse_connect(struct warehouse *warehouse, const char *token, c
     struct seat_request request = {who.scope,      who.name,   who.token_id,
                                    who.expires_at, FLOCK_SIZE, .hint_ttl = HINT_TTL};
     if (!read_routing(settings, &request, err) ||
+        !apply_attach_mode(warehouse, database, settings, &request.scope, &only, err) ||
         !(seat = seat_take(warehouse->flocks, &request, err)))
         goto out;
 

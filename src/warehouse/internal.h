@@ -17,6 +17,7 @@ struct warehouse {
     struct objects *objects;
     struct heads *heads;
     struct holds *holds;
+    struct filters *filters;
     struct flocks *flocks;
     struct pool *requests; /* of ducklings, that may take long */
     struct chores *chores;

@@ -3,8 +3,10 @@
 #include "warehouse/accounts.h"
 #include "warehouse/attachments.h"
 #include "warehouse/databases.h"
+#include "warehouse/grants.h"
 #include "warehouse/instances.h"
 #include "warehouse/organizations.h"
+#include "warehouse/share_lists.h"
 #include "warehouse/shares.h"
 #include "warehouse/snapshots.h"
 #include "warehouse/storage.h"
@@ -41,10 +43,21 @@ static const struct operation {
     {"collect_garbage", storage_collect, ROLE_OPERATOR, UNRESTRICTED},
 
     {"create_share", shares_create, ROLE_BUILDER, READ_WRITE},
+    {"alter_share", shares_alter, ROLE_BUILDER, READ_WRITE},
     {"update_share", shares_update, ROLE_BUILDER, READ_WRITE},
-    {"drop_share", shares_drop, ROLE_BUILDER, READ_WRITE},
+    {"drop_share", shares_drop, ROLE_EXPLORER, READ_WRITE},
+    {"describe_share", share_lists_describe, ROLE_EXPLORER, ANY_TOKEN},
+    {"list_owned_shares", share_lists_owned, ROLE_EXPLORER, ANY_TOKEN},
+    {"list_shared_with_me", share_lists_offered, ROLE_EXPLORER, ANY_TOKEN},
+    {"list_organization_shares", share_lists_organization, ROLE_ADMIN, UNRESTRICTED},
+    {"get_share_policy", shares_get_policy, ROLE_EXPLORER, ANY_TOKEN},
+    {"set_share_policy", shares_set_policy, ROLE_ADMIN, UNRESTRICTED},
+    {"grant_share", grants_add, ROLE_BUILDER, READ_WRITE},
+    {"revoke_share", grants_remove, ROLE_EXPLORER, READ_WRITE},
+    {"show_share_grants", grants_show, ROLE_EXPLORER, ANY_TOKEN},
 
-    {"list_all_databases", attachments_list, ROLE_EXPLORER, ANY_TOKEN},
+    {"list_all_databases", attachments_list_all, ROLE_EXPLORER, ANY_TOKEN},
+    {"list_attachments", attachments_list, ROLE_EXPLORER, ANY_TOKEN},
     {"attach", attachments_attach, ROLE_EXPLORER, ANY_TOKEN},
     {"detach", attachments_detach, ROLE_EXPLORER, READ_WRITE},
 

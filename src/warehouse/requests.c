@@ -32,11 +32,15 @@ static bool list_sources(struct request *request, struct error *err)
     size_t i;
     const json_t *source;
     json_array_foreach (sources, i, source) {
-        bool may_write = source_rights(source, request->scope) == RIGHTS_WRITE;
-        json_array_append_new(
-            entries, json_pack("{s:s, s:s, s:b, s:b}", "alias", field_text(source, "alias"),
-                               "source", field_text(source, "source_id"), "may_write", may_write,
-                               "is_owner", field_flag(source, "is_owner")));
+        enum rights rights = source_rights(source, request->scope);
+        json_t *schemas =
+            rights == RIGHTS_WRITE_SCHEMAS ? source_schemas(request->catalog, source) : NULL;
+        json_array_append_new(entries, json_pack("{s:s, s:s, s:b, s:o*, s:b, s:b}", "alias",
+                                                 field_text(source, "alias"), "source",
+                                                 field_text(source, "source_id"), "may_write",
+                                                 rights > RIGHTS_READ, "schemas", schemas,
+                                                 "is_derived", field_flag(source, "is_derived"),
+                                                 "is_owner", field_flag(source, "is_owner")));
     }
     request->reply = message_pack("{s:o}", "sources", entries);
     return catalog_ok(request->catalog, err);
@@ -99,13 +103,13 @@ static bool open_to_read(struct request *request, struct error *err)
 
 static bool open_to_write(struct request *request, enum lease_patience patience, struct error *err)
 {
-    const json_t *source = find_source(request, RIGHTS_WRITE, err);
+    const json_t *source = find_source(request, RIGHTS_WRITE_SCHEMAS, err);
     if (!source)
         return false;
     struct hold *hold = begin_hold(request, source);
     struct snapshot snapshot;
     if (hold_take_lease(hold, request->catalog, patience, &snapshot, err) &&
-        hand_over(request, hold, RIGHTS_WRITE, &snapshot, 0, err))
+        hand_over(request, hold, RIGHTS_WRITE_SCHEMAS, &snapshot, 0, err))
         return true;
     hold_close(hold, request->catalog);
     return false;
@@ -206,6 +210,7 @@ static const struct verb {
     {"close", close_hold, ON_HOLD},
     {"list_sources", list_sources, AT_ONCE},
     {"open", open_to_read, AT_ONCE},
+    {"open_derived", open_to_read, MAY_WAIT},
     {"claim_if_free", claim_if_free, AT_ONCE},
     {"claim_if_idle", claim_if_idle, MAY_WAIT},
     {"claim", claim, MAY_WAIT},

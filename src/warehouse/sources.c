@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "warehouse/filters.h"
+
 /* DuckDB or Brood has these in every duckling. */
 static const char *const reserved_names[] = {
     "main", "memory", "system", "temp", "information_schema", "pg_catalog", "md_information_schema",
@@ -84,7 +86,25 @@ enum rights source_rights(const json_t *source, const struct scope *scope)
 {
     if (!source)
         return RIGHTS_NONE;
-    return field_flag(source, "may_write") && !scope->read_scaling ? RIGHTS_WRITE : RIGHTS_READ;
+    if (scope->read_scaling || !field_flag(source, "may_write"))
+        return RIGHTS_READ;
+    return field_integer(source, "may_write") == 1 ? RIGHTS_WRITE_SCHEMAS : RIGHTS_WRITE;
+}
+
+json_t *source_schemas(struct catalog *catalog, const json_t *source)
+{
+    const json_t *rows =
+        catalog_rows(catalog,
+                     "SELECT DISTINCT schema_name FROM share_rights "
+                     "WHERE share_id = $1 AND account_id = $2"
+                     "  AND schema_name IS NOT NULL ORDER BY 1",
+                     "ss", field_text(source, "share_id"), field_text(source, "account_id"));
+    json_t *names = json_array();
+    size_t i;
+    const json_t *row;
+    json_array_foreach (rows, i, row)
+        json_array_append(names, json_object_get(row, "schema_name"));
+    return names;
 }
 
 bool source_read(struct warehouse *warehouse, struct catalog *catalog, const json_t *source,
@@ -96,11 +116,14 @@ bool source_read(struct warehouse *warehouse, struct catalog *catalog, const jso
         return head_read(warehouse->heads, catalog, &database_id, max_staleness, snapshot, age,
                          err);
 
-    struct record record;
-    bool ok = record_load(catalog, &snapshot_id, &record, err);
+    struct record record = {0};
+    int64_t lag = 0;
+    bool ok = (!field_flag(source, "is_derived") ||
+               filters_refresh(warehouse, catalog, &snapshot_id, max_staleness, &lag, err)) &&
+              record_load(catalog, &snapshot_id, &record, err);
     *snapshot = record.snapshot;
     if (age)
-        *age = 0;
+        *age = lag;
     return ok;
 }
 

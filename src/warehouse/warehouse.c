@@ -13,6 +13,7 @@
 #include "config/config.h"
 #include "heads/hold.h"
 #include "warehouse/chores.h"
+#include "warehouse/filters.h"
 #include "warehouse/organizations.h"
 #include "warehouse/requests.h"
 #include "warehouse/uploads.h"
@@ -56,6 +57,7 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
         return false;
     warehouse->heads = heads_new(warehouse->config, warehouse->objects);
     warehouse->holds = holds_new(warehouse->heads, warehouse->objects);
+    warehouse->filters = filters_new(warehouse->catalogs);
     warehouse->requests = pool_new(REQUEST_THREADS);
     uploads_remove_unfinished(warehouse);
 
@@ -89,6 +91,7 @@ void warehouse_close(struct warehouse *warehouse)
     pool_free(warehouse->requests);
     flocks_close(warehouse->flocks);
     collector_close(warehouse->collector);
+    filters_free(warehouse->filters);
     holds_free(warehouse->holds);
     heads_free(warehouse->heads);
     objects_close(warehouse->objects);

@@ -1,5 +1,6 @@
 #include "workspace/attach.h"
 
+#include "base/log.h"
 #include "engine/engine.h"
 #include "shim/shim.h"
 #include "sql/quote.h"
@@ -14,6 +15,15 @@ bool attach_mount(struct attach *attach, const char *alias, struct error *err)
     bool ok = engine_attach(alias, mount_path(attach->mount), mode, err);
     mount_seal(attach->mount);
     return ok;
+}
+
+void attach_detach(const char *alias)
+{
+    struct error err;
+    if (!engine_detach(alias, &err)) {
+        log_error("could not detach a database", &err, "{}");
+        abort();
+    }
 }
 
 void attach_release(struct attach *attach)

@@ -8,6 +8,9 @@
  */
 MUST_USE bool attach_mount(struct attach *attach, const char *alias, struct error *err);
 
+/* Ends the duckling if it fails: the account may have lost the right to read the database. */
+void attach_detach(const char *alias);
+
 /* DuckDB keeps its own reference for as long as it has the database open. */
 void attach_release(struct attach *attach);
 

@@ -41,7 +41,7 @@ bool guest_command(struct guest *guest, const struct command *command, json_t **
         add_current_database(guest, arguments);
     json_t *result = gateway_run(command->form->operation, arguments, err);
     if (result && command->form->columns)
-        *rows = result;
+        *rows = json_is_array(result) ? result : json_pack("[o]", result);
     else
         json_decref(result);
     return result != NULL;

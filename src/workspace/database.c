@@ -46,11 +46,7 @@ void database_detach(struct database *database)
     workspace_unlock();
     if (attach.writable)
         volume_fence(attach.volume);
-    struct error err;
-    if (!engine_detach(database->alias, &err)) {
-        log_error("could not detach a database", &err, "{}");
-        abort(); /* it may be one that the account must no longer read */
-    }
+    attach_detach(database->alias);
     attach_release(&attach);
     workspace_lock();
     workspace.detaches++; /* for a statement that began meanwhile */
@@ -132,7 +128,7 @@ static bool refresh(struct database *database, int64_t max_staleness, struct err
 
     int64_t asked_at = clock_steady();
     struct message reply = MESSAGE_EMPTY;
-    bool ok = ask("open", request, &reply, err) &&
+    bool ok = ask(database->is_derived ? "open_derived" : "open", request, &reply, err) &&
               (!field_is_set(reply.body, "hold") || install(database, &reply, false, err));
     if (ok)
         database->fresh_at = asked_at - field_integer(reply.body, "age");
@@ -178,12 +174,15 @@ static void *claim(void *argument)
     struct error err = {0};
 
     workspace_lock();
-    while (database->busy)
+    while (database->busy || !confine_allows_lease(database))
         workspace_wait(FOR_EVER);
     struct id source = database->source;
     if (!database->attach.writable && ask("claim", about(database), &grant, &err)) {
+        /* No revocation tells a duckling without the lease that it has fewer schemas now. */
+        bool is_current = database->is_owner || sources_relist(&err);
         database_seize(database);
-        if (!id_equal(&source, &database->source) || !database->may_write)
+        if (!is_current || !id_equal(&source, &database->source) || !database->may_write ||
+            !confine_allows_lease(database))
             gateway_decline(&grant);
         else if (install(database, &grant, true, &err))
             database->kept_until = clock_steady() + LEASE_KEPT;

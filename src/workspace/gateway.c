@@ -9,7 +9,7 @@
 
 struct hold {
     json_int_t number;
-    struct database *database;
+    struct database *database; /* NULL for a draft */
 };
 
 bool gateway_call(const char *verb, struct message request, struct message *reply,
@@ -61,22 +61,41 @@ static int read_object(void *context, enum object_kind kind UNUSED, const struct
     return ask_for_descriptor("read_object", request, NULL, err);
 }
 
-static bool publish(void *context, const struct buffer *map,
-                    const struct wal_prefix wals[WAL_NAMES], struct error *err)
+static bool publish_to(json_int_t hold, const struct buffer *map,
+                       const struct wal_prefix wals[WAL_NAMES], struct error *err)
 {
-    const struct hold *hold = context;
     struct snapshot snapshot = {0};
     memcpy(snapshot.wals, wals, sizeof snapshot.wals);
     struct message request =
-        message_pack("{s:I, s:o}", "hold", hold->number, "snapshot", snapshot_to_json(&snapshot));
+        message_pack("{s:I, s:o}", "hold", hold, "snapshot", snapshot_to_json(&snapshot));
     if (map)
         buffer_add(&request.blob, map->data, map->length);
     return gateway_call("publish", request, NULL, err);
 }
 
+static bool publish(void *context, const struct buffer *map,
+                    const struct wal_prefix wals[WAL_NAMES], struct error *err)
+{
+    const struct hold *hold = context;
+    return !hold->database || publish_to(hold->number, map, wals, err);
+}
+
+bool gateway_publish_draft(const struct attach *attach, struct error *err)
+{
+    if (volume_wal_frames(attach->volume) > 0)
+        return error_set(err, SQLSTATE_INTERNAL_ERROR, "a checkpoint left the WAL as it was");
+    struct buffer map = {0};
+    volume_encode_map(attach->volume, &map);
+    bool ok = publish_to(attach->hold, &map, (struct wal_prefix[WAL_NAMES]){0}, err);
+    buffer_free(&map);
+    return ok;
+}
+
 static bool advance(void *context, const struct wal_prefix *wal, struct error *err)
 {
     const struct hold *hold = context;
+    if (!hold->database)
+        return true;
     struct message request = message_pack("{s:I, s:s, s:I}", "hold", hold->number, "object",
                                           wal->object.text, "length", (json_int_t)wal->length);
     return gateway_call("advance", request, NULL, err);
@@ -84,8 +103,11 @@ static bool advance(void *context, const struct wal_prefix *wal, struct error *e
 
 static void count_volume(struct database *database, int change)
 {
+    if (!database)
+        return;
     workspace_lock();
     database->volumes += (size_t)change;
+    workspace_announce();
     workspace_unlock();
 }
 
@@ -126,6 +148,11 @@ bool gateway_open_volume(struct database *database, const struct message *reply,
     if (!attach->volume)
         close_hold(hold);
     return attach->volume != NULL;
+}
+
+bool gateway_open_draft(const struct message *order, struct attach *attach, struct error *err)
+{
+    return gateway_open_volume(NULL, order, true, attach, err);
 }
 
 static int open_upload(const char *path, struct error *err)

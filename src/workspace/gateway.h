@@ -18,6 +18,12 @@ MUST_USE json_t *gateway_run(const char *operation, json_t *arguments, struct er
 MUST_USE bool gateway_open_volume(struct database *database, const struct message *reply,
                                   bool writable, struct attach *attach, struct error *err);
 
+/* The same for a draft, which is writable. Only gateway_publish_draft() makes any of it last, once
+ * a checkpoint has left its WAL empty. */
+MUST_USE bool gateway_open_draft(const struct message *order, struct attach *attach,
+                                 struct error *err);
+MUST_USE bool gateway_publish_draft(const struct attach *attach, struct error *err);
+
 /* Gives a hold back unused. */
 void gateway_decline(const struct message *reply);
 

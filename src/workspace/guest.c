@@ -49,11 +49,19 @@ static const char *resolve(const char *name, struct error *err)
     return NULL;
 }
 
+static bool guard(void *guest, struct statement *statement, const struct arguments *arguments,
+                  struct error *err)
+{
+    return views_check(guest, statement, err) &&
+           (!guest_is_confined(guest) || confine_check(guest, statement, arguments, err));
+}
+
 bool guest_connect(struct guest *guest, const char *database, struct error *err)
 {
     const char *alias = resolve(database, err);
     if (!alias || !(guest->connection = connection_open(err)))
         return false;
+    connection_set_guard(guest->connection, guard, guest);
 
     struct buffer name = {0};
     sql_add_name(&name, alias);

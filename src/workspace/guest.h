@@ -36,6 +36,10 @@ const struct tenant *guest_tenant(const struct guest *guest);
 /* Borrowed. Its current database is the one that the client asked for. */
 struct connection *guest_connection(struct guest *guest);
 
+/* Whether the account may write only some schemas of a database. Every statement is then planned
+ * from its text before it runs, so a write needs a transaction, in which both see one catalog. */
+bool guest_is_confined(const struct guest *guest);
+
 struct visit {
     struct lexer sql;      /* empty to go on with what is open: fetch more, or commit */
     bool writes;           /* may change a database; committing counts if the transaction wrote */

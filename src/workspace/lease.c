@@ -14,13 +14,14 @@ static struct database *find_leased(int64_t hold)
     return database;
 }
 
+/* A lease that was only just claimed is wanted by a retry that has not arrived yet. */
 static bool is_in_use(const struct database *database)
 {
     for (const struct guest *guest = workspace.guests; guest; guest = guest->hh.next) {
         if (guest_find_use(guest, database))
             return true;
     }
-    return false;
+    return clock_steady() < database->kept_until;
 }
 
 /* Dooms the writers that have been idle for too long. Returns when to look at the others again, or
@@ -48,12 +49,19 @@ static int64_t settle_writers(const struct database *database)
     return again;
 }
 
-static bool yield(struct database *database, int64_t hold, int64_t deadline)
+static bool refuse_busy(struct error *err)
 {
+    return error_set(err, SQLSTATE_LOCK_NOT_AVAILABLE, "the database is being written");
+}
+
+bool lease_yield(struct database *database, int64_t patience, struct error *err)
+{
+    int64_t hold = database->attach.hold;
+    int64_t deadline = clock_steady() + patience;
     while (clock_steady() < MIN(database->kept_until, deadline))
         workspace_wait(MIN(database->kept_until, deadline));
 
-    database->yielding = true;
+    database->yielding++;
     int64_t again;
     while ((again = settle_writers(database)) && clock_steady() < deadline)
         workspace_wait(MIN(again, deadline));
@@ -63,9 +71,9 @@ static bool yield(struct database *database, int64_t hold, int64_t deadline)
             database_detach(database);
         database_let_go(database);
     }
-    database->yielding = false;
+    database->yielding--;
     workspace_announce();
-    return !again;
+    return !again || refuse_busy(err);
 }
 
 bool workspace_recall(int64_t hold, int64_t patience, struct error *err)
@@ -75,9 +83,10 @@ bool workspace_recall(int64_t hold, int64_t patience, struct error *err)
     bool ok = database && !database->claiming;
     if (!ok)
         error_set(err, SQLSTATE_OBJECT_IN_USE, "the lease is not attached");
-    else if ((patience == 0 && is_in_use(database)) ||
-             !yield(database, hold, clock_steady() + patience))
-        ok = error_set(err, SQLSTATE_LOCK_NOT_AVAILABLE, "the database is being written");
+    else if (patience == 0 && is_in_use(database))
+        ok = refuse_busy(err);
+    else
+        ok = lease_yield(database, patience, err);
     workspace_unlock();
     return ok;
 }

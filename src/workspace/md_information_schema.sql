@@ -33,3 +33,17 @@ FROM (SELECT unnest(system.main.from_json(system.main.brood_list('storage_info')
     "historical_bytes": "UBIGINT", "retained_for_clone_bytes": "UBIGINT",
     "retention_days": "INTEGER"
 }]'), max_depth := 2));
+
+CREATE VIEW owned_shares AS
+SELECT unnest(system.main.from_json(system.main.brood_list('owned_shares'), '[{
+    "name": "VARCHAR", "url": "VARCHAR", "source_db_name": "VARCHAR", "source_db_uuid": "UUID",
+    "access": "VARCHAR", "grants": [{"username": "VARCHAR", "access": "VARCHAR"}],
+    "visibility": "VARCHAR", "update": "VARCHAR", "created_ts": "TIMESTAMPTZ",
+    "include_pattern": ["VARCHAR"]
+}]'), max_depth := 2);
+
+CREATE VIEW shared_with_me AS
+SELECT unnest(system.main.from_json(system.main.brood_list('shared_with_me'), '[{
+    "name": "VARCHAR", "url": "VARCHAR", "created_ts": "TIMESTAMPTZ", "update": "VARCHAR",
+    "access": "VARCHAR", "owner": "VARCHAR", "visibility": "VARCHAR", "updated_ts": "TIMESTAMPTZ"
+}]'), max_depth := 2);

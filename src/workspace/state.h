@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "engine/plan.h"
 #include "store/snapshot.h"
 #include "workspace/workspace.h"
 
@@ -31,7 +32,9 @@ struct database {
     char *alias;
     struct id source; /* none once the account has lost it */
     bool may_write;
+    json_t *schemas; /* the only ones that may be written, or NULL */
     bool is_owner;
+    bool is_derived; /* opening it may take the gateway a while */
     bool listed;
 
     struct attach attach; /* its volume is NULL unless attached */
@@ -39,9 +42,12 @@ struct database {
     bool was_attached;
     size_t volumes; /* that are open, also older ones that transactions still read */
 
+    json_t *unchecked_views; /* of a share, as of that hold; see views.c */
+    int64_t views_hold;
+
     bool busy;                /* someone is changing the attach */
     bool claiming;            /* a thread is waiting for the lease */
-    bool yielding;            /* the lease is being given up, so no new writer may start */
+    unsigned yielding;        /* the lease is being given up, so no new writer may start */
     int64_t kept_until;       /* a new lease is not given up before its statement has used it */
     struct error claim_error; /* of the last claim; its SQLSTATE is empty if there was none */
     UT_hash_handle hh;
@@ -72,6 +78,8 @@ struct guest {
 
     struct use *uses;
     size_t use_count;
+    bool unjudged;                  /* its statement's plan is unknown; see confine.c */
+    const struct database *suspect; /* was revoked, and the transaction may still have it open */
 
     /* Each is in force while its SQLSTATE is not empty. */
     struct error stop;         /* why the present visit must end */
@@ -91,6 +99,7 @@ struct workspace {
     pthread_cond_t changed;
     struct database *databases;
     struct guest *guests;
+    _Atomic size_t confined; /* how many databases have `schemas` */
     bool sources_known;
     bool listing;
     bool paused;       /* no visit may start to run */
@@ -125,6 +134,12 @@ struct database *sources_find(const char *name, size_t length);
 /* Lists the sources again if they may have changed. Unlocks. */
 MUST_USE bool sources_update(struct error *err);
 
+/* The same, whether or not a change is known of. Unlocks. */
+MUST_USE bool sources_relist(struct error *err);
+
+/* On the guest's thread: dooms it if its transaction does have the `suspect` open. Unlocks. */
+void guest_settle_suspicion(struct guest *guest);
+
 /* database.c; all of these unlock. */
 
 enum appetite {
@@ -154,6 +169,21 @@ void database_tidy(struct database *database);
 
 /* Tidies after a checkpoint, if nobody is at work. Unlocks. */
 void tidy_if_quiet(struct database *database);
+
+/* lease.c */
+
+/* Detaches a writable attach once no transaction needs it, or fails with 55P03. Unlocks. */
+MUST_USE bool lease_yield(struct database *database, int64_t patience, struct error *err);
+
+/* confine.c and views.c; the two checks come before a statement runs, and take the lock. */
+
+MUST_USE bool confine_check(struct guest *guest, struct statement *statement,
+                            const struct arguments *arguments, struct error *err);
+MUST_USE bool views_check(struct guest *guest, const struct statement *statement,
+                          struct error *err);
+
+bool confine_allows_lease(const struct database *database);
+bool confine_refuse_unjudged(const struct database *database, struct error *err);
 
 /* uses.c */
 

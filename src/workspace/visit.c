@@ -81,9 +81,11 @@ static bool note_writes(struct guest *guest, struct error *err)
 static bool start_running(struct guest *guest, bool has_sql, bool lists_all, struct error *err)
 {
     for (;;) {
+        if (guest->suspect)
+            guest_settle_suspicion(guest);
         if (has_sql)
             get_ready(guest, lists_all);
-        if (!must_wait(guest) || guest->troubled)
+        if (!(must_wait(guest) || guest->suspect) || guest->troubled)
             break;
         while (must_wait(guest) && !guest->troubled)
             workspace_wait(FOR_EVER);
@@ -132,8 +134,17 @@ static bool is_about_a_missing_name(const struct error *err)
            error_is(err, SQLSTATE_UNDEFINED_OBJECT);
 }
 
+/* News of a grant may still be on its way when the statement that needs it arrives. */
+static void catch_up(struct guest *guest)
+{
+    struct error ignored;
+    if (sources_relist(&ignored))
+        guest_note_uses(guest, "");
+}
+
 static bool mend_missing_name(struct guest *guest, struct error *err)
 {
+    catch_up(guest);
     bool mended = guest->detaches_seen != workspace.detaches;
     guest->detaches_seen = workspace.detaches;
     for (struct database *each = workspace.databases; each; each = each->hh.next) {
@@ -191,11 +202,16 @@ static bool await_lease(struct guest *guest, struct database *database, struct e
     return !in_force(&database->claim_error);
 }
 
-static bool mend_refused_write(struct guest *guest, bool can_start_over, struct error *err)
+static bool mend_refused_write(struct guest *guest, bool can_start_over, bool was_unjudged,
+                               struct error *err)
 {
+    if (!find_refused(err))
+        catch_up(guest);
     struct database *database = find_refused(err);
     if (!database)
         return false;
+    if (was_unjudged && database->schemas)
+        return confine_refuse_unjudged(database, err);
     if (has_written(guest))
         return fail_outdated(database, err);
     if (!await_lease(guest, database, err))
@@ -212,7 +228,9 @@ bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error
 {
     bool refused = error_is(err, SQLSTATE_READ_ONLY);
     workspace_lock();
-    guest->running = false;
+    bool was_unjudged = guest->unjudged;
+    guest->running = guest->unjudged = false;
+    workspace_announce();
     bool mended = guest->mends_left-- > 0;
     if (guest->troubled && (error_is(err, SQLSTATE_QUERY_CANCELED) || in_force(&guest->doom)))
         mended = is_untroubled(guest, err);
@@ -220,8 +238,9 @@ bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error
         mended = error_set(err, SQLSTATE_SERIALIZATION_FAILURE,
                            "could not serialize access: the database has another writer now");
     else if (refused)
-        mended = mended && mend_refused_write(
-                               guest, restart || !(guest->holds & GUEST_HOLDS_TRANSACTION), err);
+        mended = mended &&
+                 mend_refused_write(guest, restart || !(guest->holds & GUEST_HOLDS_TRANSACTION),
+                                    was_unjudged, err);
     else
         mended = mended && is_about_a_missing_name(err) && mend_missing_name(guest, err);
 
@@ -234,7 +253,9 @@ bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error
 void guest_leave(struct guest *guest, unsigned holds)
 {
     workspace_lock();
-    guest->visiting = guest->running = false;
+    guest->visiting = guest->running = guest->unjudged = false;
+    if (holds == 0)
+        guest->suspect = NULL;
     guest->holds = holds;
     guest->deadline = 0;
     guest->left_at = clock_steady();

@@ -8,6 +8,8 @@
 struct channel;
 struct id;
 
+struct message;
+
 /* In the zygote: defines Brood's SQL functions, and builds and attaches the read-only system
  * database, in which `more_sql` runs last. */
 MUST_USE bool workspace_prepare(const char *more_sql, struct error *err);
@@ -40,6 +42,9 @@ MUST_USE bool workspace_tidy(const struct id *source, bool claim, int64_t patien
 
 /* Moves a read-only attach on to the newest snapshot, as a statement would. */
 void workspace_move_on(const struct id *source);
+
+/* Derives a filtered share's snapshot from the one that `order` hands over, and publishes it. */
+MUST_USE bool workspace_filter(const struct message *order, struct error *err);
 
 /* Registers a session on the socket `fd`, which it takes. Does not block. */
 MUST_USE struct guest *guest_arrive(int32_t process_id, int fd);

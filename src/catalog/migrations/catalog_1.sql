@@ -4,7 +4,8 @@
 CREATE TABLE organizations (
     id         TEXT PRIMARY KEY,
     name       TEXT NOT NULL,
-    created_at BIGINT NOT NULL
+    created_at BIGINT NOT NULL,
+    forbids_unrestricted INTEGER NOT NULL DEFAULT 0 -- shares
 );
 CREATE UNIQUE INDEX organizations_by_name ON organizations (lower(name));
 
@@ -111,20 +112,41 @@ FROM snapshots
 LEFT JOIN maps ON maps.id = map_id;
 
 CREATE TABLE shares (
-    id          TEXT PRIMARY KEY,
-    token       TEXT NOT NULL UNIQUE, -- the secret part of its URL
-    url         TEXT NOT NULL,
-    owner_id    TEXT NOT NULL REFERENCES accounts,
-    database_id TEXT NOT NULL REFERENCES databases,
-    name        TEXT NOT NULL,
-    access      TEXT NOT NULL, -- ORGANIZATION, RESTRICTED or UNRESTRICTED
-    visibility  TEXT NOT NULL, -- DISCOVERABLE or HIDDEN
-    update_mode TEXT NOT NULL, -- AUTOMATIC or MANUAL
-    created_at  BIGINT NOT NULL,
-    updated_at  BIGINT NOT NULL
+    id              TEXT PRIMARY KEY,
+    token           TEXT NOT NULL UNIQUE, -- the secret part of its URL
+    url             TEXT NOT NULL,
+    owner_id        TEXT NOT NULL REFERENCES accounts,
+    database_id     TEXT NOT NULL REFERENCES databases,
+    name            TEXT NOT NULL,
+    access          TEXT NOT NULL DEFAULT 'ORGANIZATION', -- or RESTRICTED or UNRESTRICTED
+    visibility      TEXT NOT NULL DEFAULT 'DISCOVERABLE', -- or HIDDEN
+    update_mode     TEXT NOT NULL DEFAULT 'AUTOMATIC',    -- or MANUAL
+    include_pattern TEXT, -- a JSON array; NULL shows everything
+    -- What readers know it by, and the id of its filtered snapshot. A new pattern gets a new one,
+    -- which revokes whatever was opened under the old.
+    source_id       TEXT NOT NULL UNIQUE,
+    filtered_from   TEXT,   -- the snapshot that the filtered one was derived from, as JSON
+    filtered_at     BIGINT, -- when that was the head
+    revision        BIGINT NOT NULL DEFAULT 0,
+    created_at      BIGINT NOT NULL,
+    updated_at      BIGINT NOT NULL
 );
 CREATE UNIQUE INDEX shares_by_name ON shares (owner_id, lower(name));
 CREATE INDEX shares_by_database ON shares (database_id);
+
+CREATE TABLE share_grants (
+    share_id    TEXT NOT NULL REFERENCES shares ON DELETE CASCADE,
+    account_id  TEXT REFERENCES accounts ON DELETE CASCADE, -- either this
+    role_id     TEXT REFERENCES roles ON DELETE CASCADE,    -- or this
+    privilege   TEXT NOT NULL, -- read, or write, which implies it
+    schema_name TEXT,          -- the only one that may be written
+    granted_at  BIGINT NOT NULL
+);
+CREATE UNIQUE INDEX share_grants_by_share
+    ON share_grants (share_id, coalesce(account_id, role_id), privilege,
+                     lower(coalesce(schema_name, '')));
+CREATE INDEX share_grants_by_account ON share_grants (account_id, share_id);
+CREATE INDEX share_grants_by_role ON share_grants (role_id, share_id);
 
 CREATE TABLE attachments (
     account_id TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
@@ -141,26 +163,50 @@ CREATE TABLE uploads (
     expires_at BIGINT NOT NULL
 );
 
+CREATE VIEW share_details AS
+SELECT shares.*, databases.name AS database_name, owner.name AS owner, owner.organization_id
+FROM shares
+JOIN databases ON databases.id = shares.database_id
+JOIN accounts owner ON owner.id = shares.owner_id;
+
+-- Each grant, for every account that it reaches.
+CREATE VIEW share_rights AS
+SELECT share_id, account_id, privilege, schema_name FROM share_grants
+UNION ALL
+SELECT share_id, account_roles.account_id, privilege, schema_name
+FROM account_roles JOIN share_grants USING (role_id);
+
 -- Who may read which share.
 CREATE VIEW share_readers AS
 SELECT shares.id AS share_id, reader.id AS account_id
 FROM shares
 JOIN accounts owner ON owner.id = shares.owner_id
+JOIN organizations ON organizations.id = owner.organization_id
 JOIN accounts reader
   ON reader.id = owner.id
-  OR shares.access = 'UNRESTRICTED'
-  OR (shares.access = 'ORGANIZATION' AND reader.organization_id = owner.organization_id);
+  OR (shares.access = 'UNRESTRICTED' AND forbids_unrestricted = 0)
+  OR (shares.access <> 'RESTRICTED' AND reader.organization_id = owner.organization_id)
+  OR EXISTS (SELECT 1 FROM share_rights WHERE share_id = shares.id AND account_id = reader.id);
 
 -- What each account sees under which name. A source is a database or a share; `snapshot_id` is
--- NULL if it follows the database's head.
+-- NULL if it shows the database's head. `is_derived` marks a snapshot that follows the head, and is
+-- brought up to date on demand. `may_write` is 2 for all of it, and 1 for some schemas.
 CREATE VIEW workspaces AS
 SELECT owner_id AS account_id, name AS alias, id AS source_id, id AS database_id,
-       NULL AS snapshot_id, NULL AS url, 1 AS is_owner, 1 AS may_write
+       NULL AS snapshot_id, NULL AS url, NULL AS share_id, 0 AS is_derived, 1 AS is_owner,
+       2 AS may_write
 FROM databases
 WHERE dropped_at IS NULL
 UNION ALL
-SELECT attachments.account_id, alias, shares.id, shares.database_id,
-       CASE update_mode WHEN 'MANUAL' THEN shares.id END, url, 0, 0
+SELECT attachments.account_id, alias, shares.source_id, shares.database_id,
+       CASE WHEN include_pattern IS NOT NULL THEN shares.source_id
+            WHEN update_mode = 'MANUAL' THEN shares.id END,
+       url, shares.id,
+       CASE WHEN include_pattern IS NOT NULL AND update_mode = 'AUTOMATIC' THEN 1 ELSE 0 END, 0,
+       coalesce((SELECT CASE WHEN schema_name IS NULL THEN 2 ELSE 1 END FROM share_rights
+                 WHERE share_rights.share_id = shares.id AND privilege = 'write'
+                   AND share_rights.account_id = attachments.account_id
+                 ORDER BY 1 DESC LIMIT 1), 0)
 FROM attachments
 JOIN shares ON shares.id = attachments.share_id
 JOIN share_readers USING (share_id, account_id);

@@ -1,0 +1,30 @@
+/* workspace/contents.h - what a database holds, for Brood's own use. Called without the workspace's
+ * lock, on a connection of Brood's. */
+#ifndef BROOD_WORKSPACE_CONTENTS_H
+#define BROOD_WORKSPACE_CONTENTS_H
+
+#include "engine/engine.h"
+
+/* In an order in which they can be dropped. */
+enum content_kind {
+    CONTENT_TRIGGER,
+    CONTENT_VIEW,
+    CONTENT_TABLE,
+    CONTENT_MACRO,
+    CONTENT_TYPE,
+    CONTENT_SEQUENCE,
+    CONTENT_SCHEMA,
+    CONTENT_KINDS,
+};
+
+/* Returns an array that the caller owns, the newest object first: whatever depends on another was
+ * made after it. Each has these fields:
+ *
+ *     name, schema   as a pattern sees them; a schema's name is empty
+ *     path           its full name, as SQL writes it
+ *     keyword        what DROP calls its kind
+ *     needed         true for a sequence that something depends on */
+MUST_USE json_t *contents_list(struct connection *connection, const char *database,
+                               enum content_kind kind, struct error *err);
+
+#endif
