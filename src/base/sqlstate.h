@@ -89,4 +89,7 @@
 #define SQLSTATE_INTERNAL_ERROR            "XX000"
 #define SQLSTATE_DATA_CORRUPTED            "XX001"
 
+/* Never sent: a command line that is wrong. */
+#define SQLSTATE_USAGE "F0U00"
+
 #endif

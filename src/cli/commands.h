@@ -1,15 +1,17 @@
-/* cli/commands.h - the commands of `brood`. Each takes the arguments after its name, ended by
- * NULL, and returns the exit status. */
+/* cli/commands.h - every command of `brood`. */
 #ifndef BROOD_CLI_COMMANDS_H
 #define BROOD_CLI_COMMANDS_H
 
-struct error;
+#include "cli/command.h"
 
-#define EXIT_USAGE 2
+/* Each is an array, ended by a command without a name. */
+extern const struct command serve_commands[];
+extern const struct command manual_commands[];
 
-int command_serve(char **arguments);
+/* In the order that help lists them; NULL past the last. */
+const struct command *command_at(size_t index);
 
-/* Prints the error, and returns `status`. */
-int report(const struct error *err, int status);
+/* The rest of the command's name if it starts with the word `noun`: its verb, or "". Else NULL. */
+const char *command_verb(const struct command *command, const char *noun);
 
 #endif

@@ -1,28 +1,29 @@
-#include <stdlib.h>
-
-#include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "config/config.h"
 #include "gateway/gateway.h"
 
-int command_serve(char **arguments)
+static bool serve(const struct invocation *call, struct error *err)
 {
-    if (text_equal(arguments[0], "--help")) {
-        puts("Usage: brood serve --data DIR [OPTION]...\n\n"
-             "Runs the server. Each option is also a key of the config file, and a variable such\n"
-             "as BROOD_MAX_UPLOAD.\n");
-        config_print_help(stdout);
-        return EXIT_SUCCESS;
-    }
-
     struct config config;
-    struct error err;
-    int status = EXIT_SUCCESS;
-    if (!config_load(&config, arguments, &err))
-        status = report(&err, EXIT_USAGE);
-    else if (!gateway_run(&config, &err))
-        status = report(&err, EXIT_FAILURE);
+    bool ok = config_load(&config, call->words, err);
+    if (!ok)
+        text_write(err->sqlstate, sizeof err->sqlstate, SQLSTATE_USAGE);
+    ok = ok && gateway_run(&config, err);
     config_free(&config);
-    return status;
+    return ok;
 }
+
+const struct command serve_commands[] = {
+    {
+        .name = "serve",
+        .summary = "run the server",
+        .description = "Each option is also a key of the config file, and a variable such as "
+                       "BROOD_MAX_UPLOAD.",
+        .examples = "brood serve --data data\n"
+                    "brood serve --data /var/lib/brood --pg 0.0.0.0:5433 --http 0.0.0.0:8433",
+        .kind = COMMAND_SERVER,
+        .run = serve,
+    },
+    {0},
+};

@@ -214,15 +214,18 @@ void config_free(struct config *config)
     }
 }
 
-void config_print_help(FILE *out)
+const struct config_help *config_help(size_t *count)
 {
-    for (const struct option *option = options; option < options + COUNT_OF(options); option++) {
-        char usage[64];
-        text_write(usage, sizeof usage, "--%s %s", option->name, option->value_name);
-        swap_character(usage, '_', '-');
-        fprintf(out, "  %-26s %s", usage, option->help);
-        if (option->preset)
-            fprintf(out, " (%s)", option->preset);
-        fputc('\n', out);
+    static struct config_help descriptions[COUNT_OF(options)];
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const struct option *option = &options[i];
+        struct config_help *help = &descriptions[i];
+        text_write(help->flag, sizeof help->flag, "%s", option->name);
+        swap_character(help->flag, '_', '-');
+        help->value_name = option->type == OPTION_FLAG ? NULL : option->value_name;
+        text_write(help->text, sizeof help->text, option->preset ? "%s (%s)" : "%s", option->help,
+                   option->preset);
     }
+    *count = COUNT_OF(options);
+    return descriptions;
 }

@@ -4,8 +4,8 @@
 #define BROOD_CONFIG_CONFIG_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
 
 #include "base/macros.h"
 
@@ -38,6 +38,13 @@ struct config {
 MUST_USE bool config_load(struct config *config, char *const *arguments, struct error *err);
 void config_free(struct config *config);
 
-void config_print_help(FILE *out);
+struct config_help {
+    char flag[48];          /* without its dashes */
+    const char *value_name; /* NULL for an option that takes no value */
+    char text[200];
+};
+
+/* Describes every option. Not for use from threads. */
+const struct config_help *config_help(size_t *count);
 
 #endif

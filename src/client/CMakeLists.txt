@@ -1,0 +1,1 @@
+brood_folder(client USES base net PACKAGES libcurl)
