@@ -145,7 +145,7 @@ static bool find_structure(struct outline *outline)
             node->parent = open = open->parent;
             continue;
         }
-        if (node_is(node, ") ] }"))
+        if (node_is(node, ") ] }") || node->token.kind == TOKEN_UNCLOSED)
             return false;
         node->parent = open;
         node->operand = continues_operand(node) ? node[-1].operand : node;

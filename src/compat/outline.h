@@ -41,7 +41,7 @@ struct outline {
     struct node *end;
 };
 
-/* Fails if the brackets do not match. Free the outline either way. */
+/* Fails if a bracket or quote is unmatched. Free the outline either way. */
 MUST_USE bool outline_read(struct outline *outline, struct lexer statement);
 void outline_free(struct outline *outline);
 
@@ -59,6 +59,11 @@ bool node_names(const struct node *node, const char *names);
 
 /* Whether it is a name and no keyword that could stand next to an operand. */
 bool node_is_identifier(const struct node *node);
+
+static inline bool node_opens(const struct node *node)
+{
+    return node->partner && node->partner > node;
+}
 
 /* The function's name if `bracket` opens a call's arguments, else NULL. */
 struct node *node_callee(struct node *bracket);

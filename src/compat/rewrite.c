@@ -32,8 +32,10 @@ static bool is_qualified(const struct node *name)
 /* system.pg_catalog and system.information_schema stay DuckDB's. */
 static bool is_catalog_schema(const struct node *node)
 {
-    return node_names(node, "pg_catalog information_schema") && node_is(node + 1, ".") &&
-           !(is_qualified(node) && (node->operand != node - 2 || node_names(node - 2, "system")));
+    if (!node_names(node, "pg_catalog information_schema") || !node_is(node + 1, "."))
+        return false;
+    return !is_qualified(node) || (node->operand == node - 2 && token_is_name(node[-2].token) &&
+                                   !node_names(node - 2, "system"));
 }
 
 /* The catalog relation whose name ends at `name`, or NULL. */
@@ -121,7 +123,7 @@ static const struct macro *function_at(const struct rewrite *rewrite, const stru
     if (!macro || !is_call(name))
         return NULL;
     if (macro->kind == MACRO_OVERRIDE)
-        return rewrite->is_catalog_query ? macro : NULL;
+        return rewrite->is_catalog_query || name->operand->starts_table ? macro : NULL;
     return macro->kind == MACRO_FUNCTION || macro->kind == MACRO_CATALOG_FUNCTION ? macro : NULL;
 }
 
@@ -189,6 +191,26 @@ static void rewrite_similar_to(struct node *node)
         node_wrap(node, node, MACRO_SCHEMA "brood_similar_pattern(", ")");
 }
 
+/* In DuckDB a backslash escapes nothing unless told to, and drivers escape the _ in names. */
+static void rewrite_like(struct node *last)
+{
+    struct node *first = last->operand;
+    bool ends_pattern = last[1].token.kind == TOKEN_END || node_is(last + 1, ") ,") ||
+                        (last[1].token.kind == TOKEN_WORD && last[1].operand != first);
+    if (node_is(first - 1, "like ilike") && ends_pattern && !node_opens(last) &&
+        !node_is(first, "any all") && !node_is(last + 1, "escape collate"))
+        node_wrap(last, last, "", " ESCAPE '\\' ");
+}
+
+/* f(t.*) passes a whole row, which DuckDB spells f(t). */
+static void rewrite_whole_row(struct node *star)
+{
+    struct node *callee =
+        node_is(star, "*") && is_qualified(star) ? node_callee(star->parent) : NULL;
+    if (callee && star->clause != CLAUSE_SELECT && !node_names(callee, "count columns"))
+        node_replace(star - 1, star, "");
+}
+
 static void rewrite_synonym(struct node *node)
 {
     static const char *const synonyms[][2] = {
@@ -200,6 +222,30 @@ static void rewrite_synonym(struct node *node)
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         if (node_names(node, synonyms[i][0]) && is_call(node))
             node_replace(node, node, synonyms[i][1]);
+}
+
+/* In FROM, DuckDB's unnest() takes one list. Several go side by side in a select list. */
+static void rewrite_unnest(struct node *name)
+{
+    if (!node_names(name, "unnest") || !name->operand->starts_table || !node_is(name + 1, "("))
+        return;
+    struct node *comma = node_after_argument(name + 2);
+    if (!node_is(comma, ",") || node_is(comma + 2, ":"))
+        return;
+    for (; node_is(comma, ","); comma = node_after_argument(comma + 1))
+        node_replace(comma, comma, "), unnest(");
+    node_wrap(name->operand, comma, "(SELECT ", ")");
+    rewrite_ordinality(name);
+}
+
+static void rewrite_substring(struct node *from)
+{
+    struct node *callee = node_is(from, "from") ? node_callee(from->parent) : NULL;
+    if (callee && node_names(callee, "substring") && from[1].token.kind == TOKEN_STRING &&
+        node_is(from + 2, ")")) {
+        node_replace(callee, callee, MACRO_SCHEMA "brood_first_match");
+        node_replace(from, from, ",");
+    }
 }
 
 /* Outside FROM, DuckDB's returns a list and not rows. */
@@ -229,8 +275,7 @@ static struct node *column_namesake(struct node *last)
 /* DuckDB would name the column after its whole text, with our edits in it. */
 static void name_column(const struct rewrite *rewrite, struct node *last)
 {
-    if (last->partner > last || !node_is_select_item(last->operand, last) ||
-        node_is_alias(last + 1))
+    if (node_opens(last) || !node_is_select_item(last->operand, last) || node_is_alias(last + 1))
         return;
     struct node *name = column_namesake(last);
     if (!name || (name == last && !last->after) || node_names(name, "columns unpack") ||
@@ -260,7 +305,11 @@ static void apply_rules(const struct rewrite *rewrite, struct node *node)
         rewrite_operator(node);
         rewrite_collation(node);
         rewrite_similar_to(node);
+        rewrite_like(node);
+        rewrite_whole_row(node);
         rewrite_synonym(node);
+        rewrite_unnest(node);
+        rewrite_substring(node);
         rewrite_series(node);
         values_rewrite_cast(node);
         values_rewrite_column(node);

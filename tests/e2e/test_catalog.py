@@ -91,8 +91,8 @@ def test_psql_lists(owner, command, wanted):
 
 
 def test_psql_finds_none_of_what_duckdb_lacks(owner):
-    kinds = "da dc dC dd dD ddp dE des det deu dew dF dl dL dm do dP drds dRp dRs dx dX dy".split()
-    assert owner.psql(*(f"-c\\{kind}" for kind in kinds)).stdout == ""
+    kinds = "da dc dC dd dD ddp dE des det deu dew dF dl dL dm do dP drds dRp dRs dx dX dy"
+    assert owner.psql(*(f"-c\\{kind}" for kind in kinds.split())).stdout == ""
 
 
 IN_SHOP = "relnamespace = 'shop'::regnamespace"
@@ -110,7 +110,8 @@ QUERIES = {
     "types": """
         SELECT oid, typname, typlen, typtype, typcategory, typarray, typinput, typreceive::text,
                typinput = 'pg_catalog.array_in'::regproc AS is_array, format_type(oid, NULL)
-        FROM pg_type WHERE oid IN (16, 17, 20, 25, 114, 701, 1007, 1184, 1700, 2950) AND typsend != 0
+        FROM pg_type WHERE oid IN (16, 17, 20, 25, 114, 701, 1007, 1184, 1700, 2950)
+        AND typsend != 0
         ORDER BY 1""",
     "enums": """
         SELECT typname, array_agg(enumlabel ORDER BY enumsortorder) FROM pg_type t
@@ -126,10 +127,25 @@ QUERIES = {
         WHERE pg_catalog.pg_class.relname OPERATOR(pg_catalog.!~) 'key$' COLLATE "default"
           AND relkind = ANY ('{r,v}') AND relkind <> ALL ('{"i"}'::"char"[])
           AND relnamespace OPERATOR(pg_catalog.=) 'shop'::regnamespace ORDER BY 1""",
+    "patterns": r"""
+        SELECT relname, relname NOT ILIKE E'%\\_BY%'::text AS a FROM pg_class
+        WHERE relname LIKE 'orders\_%' OR relname LIKE 'big!_%' ESCAPE '!' ORDER BY 1""",
+    "lists side by side": """
+        SELECT k.*, substring(conname from '^(.)'), substring(conname from 'd.')
+        FROM pg_constraint c, unnest(conkey, confkey) WITH ORDINALITY k(a, b, n) WHERE contype = 'f'
+        """,
+    "modifiers": """
+        SELECT format_type(1043, 24), format_type(1114, 3), format_type(1231, 655366),
+               format_type(0, NULL), format_type(NULL, NULL), format_type(7, -1)""",
+    "whole rows": """
+        SELECT information_schema._pg_numeric_precision(information_schema._pg_truetypid(a.*, t.*),
+                   information_schema._pg_truetypmod(a.*, t.*))::information_schema.cardinal_number
+        FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid WHERE attname = 'total'""",
     "functions": """
         SELECT pg_catalog.lower('A'), 'a'::name, pg_catalog.generate_series(1, 2),
                format('%I.%s %L 100%%', 'a b', 1, 'it''s'), quote_ident('order'),
-               array_length('{}'::int[], 1), cardinality('{1,NULL}'::int[]), parse_ident('A."B c"')""",
+               array_length('{}'::int[], 1), cardinality('{1,NULL}'::int[]),
+               parse_ident('A."B c"')""",
     "columns": """
         SELECT table_name, column_name, ordinal_position, column_default, is_nullable, data_type,
                numeric_precision, numeric_scale, datetime_precision, udt_name
@@ -162,7 +178,8 @@ QUERIES = {
         ORDER BY table_name, ordinal_position""",
     "foreign keys": """
         SELECT f.attname, p.attname FROM pg_constraint c
-        JOIN pg_attribute f ON f.attrelid = c.conrelid JOIN pg_attribute p ON p.attrelid = c.confrelid
+        JOIN pg_attribute f ON f.attrelid = c.conrelid
+        JOIN pg_attribute p ON p.attrelid = c.confrelid
         WHERE contype = 'f'::char AND f.attnum = ANY(c.conkey) AND p.attnum = ANY(c.confkey)""",
     "leading index columns": f"""
         SELECT TRIM(BOTH '"' FROM PG_CATALOG.PG_GET_INDEXDEF(i.id, i.place, FALSE)) AS field
@@ -176,7 +193,8 @@ QUERIES = {
         FROM (SELECT schemaname, tablename FROM pg_catalog.pg_tables
               UNION SELECT schemaname, viewname FROM pg_catalog.pg_views
               UNION SELECT schemaname, matviewname FROM pg_catalog.pg_matviews) t
-        WHERE schemaname = 'shop' AND pg_catalog.has_schema_privilege(current_user, schemaname, 'USAGE')
+        WHERE schemaname = 'shop' AND pg_catalog.has_schema_privilege(current_user, schemaname,
+        'USAGE')
         ORDER BY 1""",
     # And those of Grafana's query builder.
     "tables on the search path": """
@@ -184,12 +202,15 @@ QUERIES = {
         SELECT quote_ident(table_name) AS "table" FROM information_schema.tables
         WHERE quote_ident(table_schema) IN (
             SELECT CASE WHEN trim(s[i]) = '"$user"' THEN user ELSE trim(s[i]) END
-            FROM generate_series(array_lower(string_to_array(current_setting('search_path'), ','), 1),
-                                 array_upper(string_to_array(current_setting('search_path'), ','), 1)) i,
+            FROM generate_series(array_lower(string_to_array(current_setting('search_path'), ','),
+            1),
+                                 array_upper(string_to_array(current_setting('search_path'), ','),
+                                 1)) i,
                  string_to_array(current_setting('search_path'), ',') s)
         ORDER BY 1""",
     "columns of a qualified name": """
-        SELECT quote_ident(column_name) AS "column", data_type AS "type" FROM information_schema.columns
+        SELECT quote_ident(column_name) AS "column", data_type AS "type"
+        FROM information_schema.columns
         WHERE array_length(parse_ident('shop.orders'), 1) = 2
           AND quote_ident(table_name) = (parse_ident('shop.orders'))[2] ORDER BY 1""",
 }

@@ -54,13 +54,21 @@ CREATE MACRO to_regtype(_name) AS
 
 CREATE MACRO brood_from_regtype
 (_oid BIGINT) AS _oid::uint32,
-(_name VARCHAR) AS coalesce(try_cast(_name AS uint32), to_regtype(_name), brood_missing('type', _name));
+(_name VARCHAR) AS
+coalesce(try_cast(_name AS uint32), to_regtype(_name), brood_missing('type', _name));
+
+CREATE MACRO brood_modifier_text(_type, _modifier) AS
+CASE WHEN _modifier IS NULL OR _modifier < 0 THEN ''
+     WHEN _type IN (1700, 1231) THEN format('({},{})', (_modifier - 4) >> 16,
+          (_modifier - 4) & 65535)
+     WHEN _type IN (1042, 1043, 1014, 1015) THEN format('({})', _modifier - 4)
+     ELSE format('({})', _modifier) END;
 
 CREATE MACRO format_type(_oid, _modifier) AS
 coalesce((SELECT _value FROM (SELECT oid, sql_name FROM brood_types()) _(_key, _value)
-          WHERE _key = _oid::uint32), if(_oid::uint32 = 0, '-', if(_oid IS NULL, NULL, '???')))
-.regexp_replace('^numeric', if(_modifier::int >= 4, format('numeric({},{})',
-                (_modifier::int - 4) >> 16, (_modifier::int - 4) & 65535), 'numeric'));
+          WHERE _key = _oid::uint32), CASE WHEN _oid::uint32 = 0 THEN '-'
+          WHEN _oid::uint32 > 0 THEN '???' END)
+.regexp_replace('( with.*|\[\]|$)', brood_modifier_text(_oid::uint32, _modifier::int) || '\1');
 
 CREATE MACRO brood_show_regtype(_oid) AS format_type(_oid, NULL);
 
@@ -78,7 +86,8 @@ CREATE MACRO brood_show_regnamespace(_oid) AS
 
 CREATE MACRO brood_from_regproc
 (_oid BIGINT) AS _oid::uint32,
-(_name VARCHAR) AS coalesce(try_cast(_name AS uint32), brood_routine_oid(brood_name_parts(_name)[-1]));
+(_name VARCHAR) AS
+coalesce(try_cast(_name AS uint32), brood_routine_oid(brood_name_parts(_name)[-1]));
 
 CREATE MACRO brood_show_regproc(_oid) AS
 coalesce((SELECT _value FROM brood_type_routines() _(_value, _key) WHERE _key = _oid),
@@ -139,7 +148,8 @@ CREATE MACRO pg_get_viewdef(_view, _pretty := false) AS
 CREATE MACRO pg_get_expr(_expression, _relation, _pretty := false) AS _expression::text;
 
 CREATE MACRO pg_get_function_arguments(_oid) AS
-(SELECT array_to_string(_value, ', ') FROM (SELECT oid, parameters FROM brood_routines()) _(_key, _value)
+(SELECT array_to_string(_value, ', ') FROM (SELECT oid, parameters
+ FROM brood_routines()) _(_key, _value)
  WHERE _key = _oid::uint32);
 
 CREATE MACRO pg_get_function_identity_arguments(_oid) AS pg_get_function_arguments(_oid);
@@ -171,6 +181,15 @@ CREATE MACRO pg_options_to_table(_options) AS unnest([]::text[]);
 CREATE MACRO brood_rows_of_pg_options_to_table(_options) AS TABLE
 SELECT '' AS option_name, '' AS option_value LIMIT 0;
 
+CREATE MACRO brood_rows_of_aclexplode(_acl) AS TABLE
+SELECT 0::uint32 AS grantor, 0::uint32 AS grantee, '' AS privilege_type, false AS is_grantable
+LIMIT 0;
+CREATE MACRO aclexplode(_acl) AS
+unnest([]::STRUCT(grantor uint32, grantee uint32, privilege_type text, is_grantable bool)[]);
+
+CREATE MACRO pg_index_column_has_property(_index, _column, _property) AS
+_property IN ('asc', 'nulls_last', 'orderable');
+
 CREATE MACRO brood_rows_of_pg_get_keywords() AS TABLE
 SELECT keyword_name AS word, upper(keyword_category[1]) AS catcode, true AS barelabel,
        keyword_category AS catdesc, 'can be bare label' AS baredesc
@@ -201,6 +220,7 @@ CREATE MACRO pg_relation_size(_relation, _fork := 'main') AS NULL::int8;
 CREATE MACRO pg_table_size(_relation) AS NULL::int8;
 CREATE MACRO pg_indexes_size(_relation) AS NULL::int8;
 CREATE MACRO pg_total_relation_size(_relation) AS NULL::int8;
+CREATE MACRO pg_stat_get_numscans(_relation) AS NULL::int8;
 CREATE MACRO pg_tablespace_size(_tablespace) AS NULL::int8;
 
 CREATE MACRO pg_database_size(_database) AS
@@ -216,6 +236,8 @@ unnest(list_transform(_array, lambda _element, _place: {x: _element, n: _place::
 CREATE MACRO brood_rows_of__pg_expandarray(_array) AS TABLE
 SELECT unnest(_array) AS x, generate_subscripts(_array, 1)::int AS n;
 
+CREATE MACRO _pg_truetypid(_attribute, _type) AS _attribute['atttypid'];
+CREATE MACRO _pg_truetypmod(_attribute, _type) AS _attribute['atttypmod'];
 CREATE MACRO _pg_char_max_length(_type, _modifier) AS NULL::int;
 
 CREATE MACRO _pg_numeric_precision(_type, _modifier) AS
@@ -223,7 +245,8 @@ CASE _type WHEN 21 THEN 16 WHEN 23 THEN 32 WHEN 20 THEN 64 WHEN 700 THEN 24 WHEN
            WHEN 1700 THEN (nullif(_modifier, -1) - 4) >> 16 END;
 
 CREATE MACRO _pg_numeric_scale(_type, _modifier) AS
-CASE WHEN _type IN (20, 21, 23) THEN 0 WHEN _type = 1700 THEN (nullif(_modifier, -1) - 4) & 65535 END;
+CASE WHEN _type IN (20, 21, 23) THEN 0 WHEN _type = 1700 THEN (nullif(_modifier,
+     -1) - 4) & 65535 END;
 
 CREATE MACRO _pg_datetime_precision(_type, _modifier) AS
 CASE WHEN _type = 1082 THEN 0 WHEN _type IN (1083, 1114, 1184, 1186, 1266) THEN 6 END;

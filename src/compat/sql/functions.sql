@@ -1,7 +1,8 @@
 -- Postgres functions that tools call and DuckDB lacks. They serve in any statement.
 
 CREATE MACRO version() AS
-'PostgreSQL ' || current_setting('server_version') || ' (Brood, DuckDB ' || system.main.version() || ')';
+'PostgreSQL ' || current_setting('server_version') ||
+     ' (Brood, DuckDB ' || system.main.version() || ')';
 
 CREATE MACRO pg_encoding_to_char(_encoding) AS if(_encoding = 6, 'UTF8', '');
 CREATE MACRO pg_client_encoding() AS 'UTF8';
@@ -41,10 +42,16 @@ CREATE MACRO parse_ident(_name) AS
 -- DuckDB's names ignore letter case, quoted or not.
 CREATE MACRO brood_name_parts(_name) AS parse_ident(lower(_name));
 
-CREATE MACRO brood_similar_pattern(_pattern) AS replace(replace(replace(_pattern, '.', '\.'), '%', '.*'), '_', '.');
+CREATE MACRO brood_similar_pattern(_pattern) AS
+replace(replace(replace(_pattern, '.', '\.'), '%', '.*'), '_', '.');
+
+-- What the pattern's first group matches or, if it has none, what all of it does.
+CREATE MACRO brood_first_match(_text, _pattern) AS
+regexp_extract_all(_text, _pattern, regexp_matches(_pattern, '(^|[^\\])\([^?]')::int)[1];
 
 -- Arrays, of one dimension
 
 CREATE MACRO array_lower(_array, _dimension) AS if(len(_array) > 0 AND _dimension = 1, 1, NULL);
-CREATE MACRO array_upper(_array, _dimension) AS if(_dimension = 1, nullif(len(_array), 0)::int, NULL);
+CREATE MACRO array_upper(_array, _dimension) AS
+if(_dimension = 1, nullif(len(_array), 0)::int, NULL);
 CREATE MACRO array_remove(_array, _element) AS [_ FOR _ IN _array IF _ IS DISTINCT FROM _element];

@@ -20,10 +20,10 @@ FROM brood_tables();
 CREATE MACRO information_schema_columns() AS TABLE
 SELECT current_database() AS table_catalog, schema AS table_schema, table_name,
        c.name AS column_name, number::int AS ordinal_position,
-       if(is_generated, NULL, "default") AS column_default, if(not_null, 'NO', 'YES') AS is_nullable,
-       if(element = 0, sql_name, 'ARRAY') AS data_type, NULL::int AS character_maximum_length,
-       if(type = 25, 1073741824, NULL) AS character_octet_length,
-       _pg_numeric_precision(type, modifier) AS numeric_precision,
+       if(is_generated, NULL, "default") AS column_default,
+       if(not_null, 'NO', 'YES') AS is_nullable, if(element = 0, sql_name, 'ARRAY') AS data_type,
+       NULL::int AS character_maximum_length, if(type = 25, 1073741824,
+       NULL) AS character_octet_length, _pg_numeric_precision(type, modifier) AS numeric_precision,
        CASE WHEN type = 1700 THEN 10 WHEN category = 'N' THEN 2 END AS numeric_precision_radix,
        _pg_numeric_scale(type, modifier) AS numeric_scale,
        _pg_datetime_precision(type, modifier) AS datetime_precision,
@@ -68,7 +68,8 @@ CREATE MACRO information_schema_constraint_column_usage() AS TABLE
 SELECT current_database() AS table_catalog, schema AS table_schema,
        coalesce(parent_name, table_name) AS table_name,
        unnest(if(kind = 'f', parent_columns, columns)) AS column_name,
-       current_database() AS constraint_catalog, schema AS constraint_schema, name AS constraint_name
+       current_database() AS constraint_catalog, schema AS constraint_schema,
+       name AS constraint_name
 FROM brood_bare_constraints();
 
 CREATE MACRO information_schema_constraint_table_usage() AS TABLE

@@ -102,7 +102,8 @@ FROM constraints LEFT JOIN links USING (oid);
 CREATE MACRO brood_linked_tables() AS TABLE
 SELECT DISTINCT brood_schema(database_name, schema_name) AS linked_schema, linked_name
 FROM (SELECT *, unnest([lower(table_name), lower(referenced_table)]) AS linked_name
-      FROM duckdb_constraints() WHERE brood_is_shown(database_name) AND referenced_table IS NOT NULL);
+      FROM duckdb_constraints() WHERE brood_is_shown(database_name)
+           AND referenced_table IS NOT NULL);
 
 CREATE MACRO brood_created_indexes() AS TABLE
 SELECT brood_schema(database_name, schema_name) AS schema, index_name AS name,
@@ -122,11 +123,13 @@ SELECT oid, schema, name, table_id, is_unique, false,
 FROM (SELECT *, unnest(keys) AS key, generate_subscripts(keys, 1) AS place
       FROM brood_created_indexes()) i
 LEFT JOIN (FROM duckdb_columns() SEMI JOIN duckdb_indexes() USING (table_oid))
-  ON table_oid = table_id AND lower(column_name) = if(key LIKE '(%', NULL, brood_name_parts(key)[-1])
+  ON table_oid = table_id AND lower(column_name) = if(key LIKE '(%', NULL,
+       brood_name_parts(key)[-1])
 GROUP BY ALL;
 
 CREATE MACRO brood_indexes() AS TABLE
-SELECT i.*, t.oid AS relation FROM brood_bare_indexes() i JOIN brood_tables() t ON t.id = i.table_id;
+SELECT i.*, t.oid AS relation FROM brood_bare_indexes() i
+JOIN brood_tables() t ON t.id = i.table_id;
 
 CREATE MACRO brood_relations() AS TABLE
 SELECT *, brood_namespace(schema) AS namespace
@@ -179,9 +182,11 @@ FROM (SELECT routine FROM brood_builtin_types() UNION SELECT 'enum_'),
 
 CREATE MACRO brood_routines() AS TABLE
 SELECT (brood_routine_oid(function_name) - 1 + row_number() OVER (
-            PARTITION BY function_name ORDER BY database_name, schema_name, parameters))::uint32 AS oid,
-       function_name AS name, brood_namespace(brood_schema(database_name, schema_name)) AS namespace,
-       function_type = 'table_macro' AS returns_rows, parameters, macro_definition AS source, comment
+            PARTITION BY function_name ORDER BY database_name, schema_name,
+            parameters))::uint32 AS oid,
+       function_name AS name, brood_namespace(brood_schema(database_name,
+       schema_name)) AS namespace, function_type = 'table_macro' AS returns_rows, parameters,
+       macro_definition AS source, comment
 FROM duckdb_functions() WHERE brood_is_shown(database_name) AND NOT internal
 UNION ALL
 SELECT oid, name, 11::uint32, false, [], NULL, NULL FROM brood_type_routines();

@@ -2,22 +2,25 @@
 -- is owned by role 10, the session's account.
 
 CREATE MACRO pg_namespace() AS TABLE
-SELECT oid, name AS nspname, 10::uint32 AS nspowner, NULL::text[] AS nspacl, 2615::uint32 AS tableoid, 0::uint32 AS xmin
+SELECT oid, name AS nspname, 10::uint32 AS nspowner, NULL::text[] AS nspacl,
+       2615::uint32 AS tableoid, 0::uint32 AS xmin
 FROM brood_schemas();
 
 CREATE MACRO pg_class() AS TABLE
-SELECT oid, name AS relname, namespace AS relnamespace, 0::uint32 AS reltype, 0::uint32 AS reloftype,
-       10::uint32 AS relowner, (CASE kind WHEN 'r' THEN 2 WHEN 'i' THEN 403 ELSE 0 END)::uint32 AS relam,
-       0::uint32 AS relfilenode, 0::uint32 AS reltablespace, 0 AS relpages, row_count::real AS reltuples,
-       0 AS relallvisible, 0::uint32 AS reltoastrelid, has_index AS relhasindex, false AS relisshared,
-       if(schema = 'pg_temp_1', 't', 'p') AS relpersistence, kind AS relkind,
+SELECT oid, name AS relname, namespace AS relnamespace, 0::uint32 AS reltype,
+       0::uint32 AS reloftype, 10::uint32 AS relowner, (CASE kind WHEN 'r' THEN 2
+       WHEN 'i' THEN 403 ELSE 0 END)::uint32 AS relam, 0::uint32 AS relfilenode,
+       0::uint32 AS reltablespace, 0 AS relpages, row_count::real AS reltuples,
+       0 AS relallvisible, 0::uint32 AS reltoastrelid, has_index AS relhasindex,
+       false AS relisshared, if(schema = 'pg_temp_1', 't', 'p') AS relpersistence, kind AS relkind,
        column_count::int2 AS relnatts, check_count::int2 AS relchecks, false AS relhasrules,
        -- Postgres enforces foreign keys with triggers, and psql looks for them only if this is set.
        linked_name IS NOT NULL AS relhastriggers,
        false AS relhassubclass, false AS relrowsecurity, false AS relforcerowsecurity,
        true AS relispopulated, if(kind = 'r', 'd', 'n') AS relreplident, false AS relispartition,
-       0::uint32 AS relrewrite, 0::uint32 AS relfrozenxid, 0::uint32 AS relminmxid, NULL::text[] AS relacl,
-       NULL::text[] AS reloptions, NULL::text AS relpartbound, 1259::uint32 AS tableoid, 0::uint32 AS xmin
+       0::uint32 AS relrewrite, 0::uint32 AS relfrozenxid, 0::uint32 AS relminmxid,
+       NULL::text[] AS relacl, NULL::text[] AS reloptions, NULL::text AS relpartbound,
+       1259::uint32 AS tableoid, 0::uint32 AS xmin
 FROM brood_relations()
 LEFT JOIN brood_linked_tables() ON linked_schema = schema AND linked_name = lower(name);
 
@@ -45,11 +48,11 @@ SELECT oid, name AS typname, namespace AS typnamespace, 10::uint32 AS typowner, 
        array_oid AS typarray, brood_routine_oid(routine || 'in') AS typinput,
        brood_routine_oid(routine || 'out') AS typoutput,
        brood_routine_oid(routine || 'recv') AS typreceive,
-       brood_routine_oid(routine || 'send') AS typsend, 0::uint32 AS typmodin, 0::uint32 AS typmodout,
-       0::uint32 AS typanalyze, 'i' AS typalign, if(length < 0, 'x', 'p') AS typstorage,
-       false AS typnotnull, 0::uint32 AS typbasetype, -1 AS typtypmod, 0 AS typndims,
-       "collation" AS typcollation, NULL::text AS typdefaultbin, NULL::text AS typdefault,
-       NULL::text[] AS typacl, 1247::uint32 AS tableoid
+       brood_routine_oid(routine || 'send') AS typsend, 0::uint32 AS typmodin,
+       0::uint32 AS typmodout, 0::uint32 AS typanalyze, 'i' AS typalign,
+       if(length < 0, 'x', 'p') AS typstorage, false AS typnotnull, 0::uint32 AS typbasetype,
+       -1 AS typtypmod, 0 AS typndims, "collation" AS typcollation, NULL::text AS typdefaultbin,
+       NULL::text AS typdefault, NULL::text[] AS typacl, 1247::uint32 AS tableoid
 FROM brood_types();
 
 CREATE MACRO pg_enum() AS TABLE
@@ -82,8 +85,9 @@ SELECT oid, name AS conname, namespace AS connamespace, kind AS contype, false A
 FROM brood_linked_constraints();
 
 CREATE MACRO pg_sequence() AS TABLE
-SELECT oid AS seqrelid, 20::uint32 AS seqtypid, start_value AS seqstart, increment_by AS seqincrement,
-       max_value AS seqmax, min_value AS seqmin, 1::int8 AS seqcache, cycle AS seqcycle
+SELECT oid AS seqrelid, 20::uint32 AS seqtypid, start_value AS seqstart,
+       increment_by AS seqincrement, max_value AS seqmax, min_value AS seqmin, 1::int8 AS seqcache,
+       cycle AS seqcycle
 FROM brood_sequences();
 
 CREATE MACRO pg_description() AS TABLE
@@ -113,8 +117,8 @@ FROM brood_routines();
 CREATE MACRO pg_database() AS TABLE
 SELECT brood_plain_oid('', alias) AS oid, alias AS datname, 10::uint32 AS datdba, 6 AS encoding,
        'c' AS datlocprovider, false AS datistemplate, true AS datallowconn, -1 AS datconnlimit,
-       0::uint32 AS datfrozenxid, 0::uint32 AS datminmxid, 1663::uint32 AS dattablespace, 'C' AS datcollate,
-       'C' AS datctype, NULL::text AS daticulocale, NULL::text AS datcollversion,
+       0::uint32 AS datfrozenxid, 0::uint32 AS datminmxid, 1663::uint32 AS dattablespace,
+       'C' AS datcollate, 'C' AS datctype, NULL::text AS daticulocale, NULL::text AS datcollversion,
        NULL::text[] AS datacl
 FROM md_information_schema.main.all_databases;
 
@@ -131,20 +135,22 @@ SELECT oid::uint32 AS oid, amname, 0::uint32 AS amhandler, amtype, 2601::uint32 
 FROM (VALUES (2, 'heap', 't'), (403, 'btree', 'i')) _(oid, amname, amtype);
 
 CREATE MACRO pg_opclass() AS TABLE
-SELECT 1978::uint32 AS oid, 403::uint32 AS opcmethod, 'any_ops' AS opcname, 11::uint32 AS opcnamespace,
-       10::uint32 AS opcowner, 0::uint32 AS opcfamily, 2276::uint32 AS opcintype, true AS opcdefault,
-       0::uint32 AS opckeytype, 2616::uint32 AS tableoid;
+SELECT 1978::uint32 AS oid, 403::uint32 AS opcmethod, 'any_ops' AS opcname,
+       11::uint32 AS opcnamespace, 10::uint32 AS opcowner, 0::uint32 AS opcfamily,
+       2276::uint32 AS opcintype, true AS opcdefault, 0::uint32 AS opckeytype,
+       2616::uint32 AS tableoid;
 
 CREATE MACRO pg_collation() AS TABLE
-SELECT oid::uint32 AS oid, collname, 11::uint32 AS collnamespace, 10::uint32 AS collowner, collprovider,
-       true AS collisdeterministic, -1 AS collencoding, 'C' AS collcollate, 'C' AS collctype,
-       NULL::text AS colliculocale, NULL::text AS collversion, 3456::uint32 AS tableoid
+SELECT oid::uint32 AS oid, collname, 11::uint32 AS collnamespace, 10::uint32 AS collowner,
+       collprovider, true AS collisdeterministic, -1 AS collencoding, 'C' AS collcollate,
+       'C' AS collctype, NULL::text AS colliculocale, NULL::text AS collversion,
+       3456::uint32 AS tableoid
 FROM (VALUES (100, 'default', 'd'), (950, 'C', 'c')) _(oid, collname, collprovider);
 
 CREATE MACRO pg_language() AS TABLE
-SELECT oid::uint32 AS oid, lanname, 10::uint32 AS lanowner, false AS lanispl, oid = 14 AS lanpltrusted,
-       0::uint32 AS lanplcallfoid, 0::uint32 AS laninline, 0::uint32 AS lanvalidator, NULL::text[] AS lanacl,
-       2612::uint32 AS tableoid
+SELECT oid::uint32 AS oid, lanname, 10::uint32 AS lanowner, false AS lanispl,
+       oid = 14 AS lanpltrusted, 0::uint32 AS lanplcallfoid, 0::uint32 AS laninline,
+       0::uint32 AS lanvalidator, NULL::text[] AS lanacl, 2612::uint32 AS tableoid
 FROM (VALUES (12, 'internal'), (14, 'sql')) _(oid, lanname);
 
 CREATE MACRO pg_tablespace() AS TABLE

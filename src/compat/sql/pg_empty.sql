@@ -1,4 +1,5 @@
--- The relations for things that Brood does not have. Tools join them, so they need their columns.
+-- The relations for things that Brood does not have or does not count.
+-- Tools join them, so they need their columns.
 
 CREATE MACRO pg_aggregate() AS TABLE SELECT unnest(NULL::STRUCT(
     aggfnoid uint32, aggkind text, aggnumdirectargs int2, aggtransfn uint32, aggfinalfn uint32,
@@ -121,6 +122,11 @@ CREATE MACRO pg_range() AS TABLE SELECT unnest(NULL::STRUCT(
     rngtypid uint32, rngsubtype uint32, rngmultitypid uint32, rngcollation uint32, rngsubopc uint32,
     rngcanonical uint32, rngsubdiff uint32)) LIMIT 0;
 
+CREATE MACRO pg_replication_slots() AS TABLE SELECT unnest(NULL::STRUCT(
+    slot_name text, plugin text, slot_type text, datoid uint32, database text, temporary bool,
+    active bool, active_pid int4, xmin uint32, catalog_xmin uint32, restart_lsn text,
+    confirmed_flush_lsn text, wal_status text, safe_wal_size int8, two_phase bool)) LIMIT 0;
+
 CREATE MACRO pg_rewrite() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, rulename text, ev_class uint32, ev_type text, ev_enabled text, is_instead bool,
     ev_qual text, ev_action text, tableoid uint32)) LIMIT 0;
@@ -138,9 +144,37 @@ CREATE MACRO pg_shdepend() AS TABLE SELECT unnest(NULL::STRUCT(
 CREATE MACRO pg_shdescription() AS TABLE SELECT unnest(NULL::STRUCT(
     objoid uint32, classoid uint32, description text)) LIMIT 0;
 
+CREATE MACRO pg_stat_database() AS TABLE SELECT unnest(NULL::STRUCT(
+    datid uint32, datname text, numbackends int4, xact_commit int8, xact_rollback int8,
+    blks_read int8, blks_hit int8, tup_returned int8, tup_fetched int8, tup_inserted int8,
+    tup_updated int8, tup_deleted int8, conflicts int8, temp_files int8, temp_bytes int8,
+    deadlocks int8, checksum_failures int8, checksum_last_failure timestamptz, blk_read_time float8,
+    blk_write_time float8, session_time float8, active_time float8, idle_in_transaction_time float8,
+    sessions int8, sessions_abandoned int8, sessions_fatal int8, sessions_killed int8,
+    stats_reset timestamptz)) LIMIT 0;
+
+CREATE MACRO pg_stat_gssapi() AS TABLE SELECT unnest(NULL::STRUCT(
+    pid int4, gss_authenticated bool, principal text, encrypted bool)) LIMIT 0;
+
+CREATE MACRO pg_stat_replication() AS TABLE SELECT unnest(NULL::STRUCT(
+    pid int4, usesysid uint32, usename text, application_name text, client_addr text,
+    client_hostname text, client_port int4, backend_start timestamptz, backend_xmin uint32,
+    state text, sent_lsn text, write_lsn text, flush_lsn text, replay_lsn text, write_lag text,
+    flush_lag text, replay_lag text, sync_priority int4, sync_state text,
+    reply_time timestamptz)) LIMIT 0;
+
+CREATE MACRO pg_stat_ssl() AS TABLE SELECT unnest(NULL::STRUCT(
+    pid int4, ssl bool, version text, cipher text, bits int4, client_dn text, client_serial text,
+    issuer_dn text)) LIMIT 0;
+
 CREATE MACRO pg_stat_user_indexes() AS TABLE SELECT unnest(NULL::STRUCT(
     relid uint32, indexrelid uint32, schemaname text, relname text, indexrelname text,
     idx_scan int8, idx_tup_read int8, idx_tup_fetch int8)) LIMIT 0;
+
+CREATE MACRO pg_statio_user_tables() AS TABLE SELECT unnest(NULL::STRUCT(
+    relid uint32, schemaname text, relname text, heap_blks_read int8, heap_blks_hit int8,
+    idx_blks_read int8, idx_blks_hit int8, toast_blks_read int8, toast_blks_hit int8,
+    tidx_blks_read int8, tidx_blks_hit int8)) LIMIT 0;
 
 CREATE MACRO pg_statistic_ext() AS TABLE SELECT unnest(NULL::STRUCT(
     oid uint32, stxrelid uint32, stxname text, stxnamespace uint32, stxowner uint32,

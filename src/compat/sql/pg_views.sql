@@ -6,7 +6,8 @@ SELECT schema AS schemaname, name AS tablename, md_user() AS tableowner, NULL::t
 FROM brood_tables() WHERE kind = 'r';
 
 CREATE MACRO pg_views() AS TABLE
-SELECT schema AS schemaname, name AS viewname, md_user() AS viewowner, definition FROM brood_views();
+SELECT schema AS schemaname, name AS viewname, md_user() AS viewowner, definition
+FROM brood_views();
 
 CREATE MACRO pg_indexes() AS TABLE
 SELECT schema AS schemaname, table_name AS tablename, name AS indexname, NULL::text AS tablespace,
@@ -25,10 +26,12 @@ SELECT rolname AS usename, oid AS usesysid, rolcreatedb AS usecreatedb, rolsuper
        rolvaliduntil AS valuntil, rolconfig AS useconfig
 FROM pg_roles();
 
+CREATE MACRO pg_shadow() AS TABLE FROM pg_user();
+
 CREATE MACRO pg_settings() AS TABLE
-SELECT name, setting, unit, category, short_desc, NULL::text AS extra_desc, context, vartype, source,
-       NULL::text AS min_val, NULL::text AS max_val, NULL::text[] AS enumvals, boot_val, reset_val,
-       NULL::text AS sourcefile, NULL::int AS sourceline, false AS pending_restart
+SELECT name, setting, unit, category, short_desc, NULL::text AS extra_desc, context, vartype,
+       source, NULL::text AS min_val, NULL::text AS max_val, NULL::text[] AS enumvals, boot_val,
+       reset_val, NULL::text AS sourcefile, NULL::int AS sourceline, false AS pending_restart
 FROM system.main.brood_settings();
 
 CREATE MACRO pg_timezone_names() AS TABLE FROM system.main.pg_timezone_names();

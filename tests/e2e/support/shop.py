@@ -1,4 +1,4 @@
-"""A small schema that DuckDB and PostgreSQL both accept, for tests of the catalog and of clients."""
+"""A small schema that both DuckDB and PostgreSQL accept, for testing the catalog and clients."""
 
 SHOP = """
 CREATE SCHEMA shop;
