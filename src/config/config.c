@@ -50,6 +50,7 @@ static const struct option options[] = {
     {DURATION(drain_timeout), "10s", "how long running statements may delay a shutdown"},
     {DURATION(gc_interval), "60s", "the least time between two garbage collections"},
 
+    {SIZE(cache_size), "256MB", "the memory of the result cache"},
     {COUNT(max_connections), "5000", "Postgres connections at once"},
     {SIZE(max_message), "256MB", "one protocol message"},
     {SIZE(max_sql), "16MB", "one SQL text"},

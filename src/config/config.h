@@ -27,6 +27,7 @@ struct config {
     int64_t drain_timeout;
     int64_t gc_interval;
 
+    int64_t cache_size;
     int64_t max_connections;
     int64_t max_message;
     int64_t max_sql;

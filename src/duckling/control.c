@@ -14,6 +14,7 @@
 #include "ipc/channel.h"
 #include "pg/message.h"
 #include "session/session.h"
+#include "workspace/results.h"
 #include "workspace/workspace.h"
 
 static struct channel *gateway;
@@ -105,6 +106,12 @@ static bool sources_changed(struct message *request UNUSED, struct error *err UN
     return true;
 }
 
+static bool result_filed(struct message *request UNUSED, struct error *err UNUSED)
+{
+    results_note_filing();
+    return true;
+}
+
 static bool revoke_sources(struct message *request UNUSED, struct error *err)
 {
     return workspace_list_sources(err);
@@ -154,6 +161,7 @@ static const struct verb {
     {"cancel_session", cancel_session, false},
     {"end_sessions", end_sessions, false},
     {"sources_changed", sources_changed, false},
+    {"result_filed", result_filed, false},
     {"revoke", revoke_sources, true},
     {"recall", recall, true},
     {"tidy", tidy, true},

@@ -1,5 +1,6 @@
 #include "engine/result.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "engine/document.h"
@@ -22,6 +23,7 @@ struct result {
     struct document *document; /* in the encoder's place */
     bool uses_oids;
     uint64_t count;
+    int64_t bound_at;
 
     /* Rows come from `chunk`, then from `source` or `aside`. Without a chunk none are left. */
     duckdb_v2_data_chunk_handle chunk;
@@ -140,9 +142,11 @@ struct result *result_open(struct statement *statement, const struct arguments *
     struct result *result = memory_new(1, sizeof *result);
     result->connection = statement->connection;
     result->uses_oids = statement->uses_oids;
-    if (!statement_submit(statement, arguments, &result->source, err) ||
-        !source_reach_last_step(result->source, err) || !read_shape(result, fingerprint, err) ||
-        !read_count(result, err) || !next_chunk(result, err)) {
+    bool bound = statement_submit(statement, arguments, &result->source, err) &&
+                 source_reach_last_step(result->source, err);
+    result->bound_at = clock_steady();
+    if (!bound || !read_shape(result, fingerprint, err) || !read_count(result, err) ||
+        !next_chunk(result, err)) {
         result_free(result);
         return NULL;
     }
@@ -167,6 +171,11 @@ void result_free(struct result *result)
 const struct shape *result_shape(const struct result *result)
 {
     return &result->shape;
+}
+
+int64_t result_bound_at(const struct result *result)
+{
+    return result->bound_at;
 }
 
 uint64_t result_count(const struct result *result)

@@ -24,6 +24,9 @@ void result_free(struct result *result);
 
 const struct shape *result_shape(const struct result *result);
 
+/* The steady time by which DuckDB had resolved every name in the statement. */
+int64_t result_bound_at(const struct result *result);
+
 /* The rows read so far; or those that a statement without RETURNING changed. */
 uint64_t result_count(const struct result *result);
 

@@ -17,6 +17,9 @@ struct scope {
     json_t *databases; /* the only names that it sees, or NULL; a copy counts a reference */
 };
 
+/* Text that is equal for equal scopes only. The caller frees it. */
+MUST_USE char *scope_key(const struct scope *scope);
+
 struct duckling_handler {
     /* As channel_handler's `received`. Answer with duckling_answer(). */
     void (*received)(void *context, struct duckling *duckling, struct frame *request);

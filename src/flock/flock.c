@@ -11,7 +11,7 @@
 #define STOPPING_AT_ONCE 8
 #define STOP_TIMEOUT     (60 * SECOND) /* for its last checkpoints */
 
-static char *scope_key(const struct scope *scope)
+char *scope_key(const struct scope *scope)
 {
     json_auto_t *parts = json_pack("[s, b, b, O?]", scope->account_id.text, scope->read_scaling,
                                    scope->saas_mode, scope->databases);

@@ -263,6 +263,7 @@ static struct statement *admit_as_is(struct connection *connection, struct lexer
         .returns_rows =
             (form.flags & ROWS) || (form.kind == STATEMENT_CHANGE && survey.outer_returning),
         .writes = (form.flags & WRITES) || survey.inner_write,
+        .changes_rows = form.kind == STATEMENT_CHANGE,
         .temporary = form.flags & TEMPORARY,
         .stands_alone = form.flags & ALONE,
     };

@@ -12,6 +12,7 @@ struct traits {
     bool counted;    /* the tag ends in a number of rows */
     bool returns_rows;
     bool writes;       /* or may */
+    bool changes_rows; /* and no definition */
     bool temporary;    /* may leave a temporary object or a variable */
     bool stands_alone; /* cannot share an implicit transaction */
     bool rewritten;    /* by compat_rewrite(), so positions in errors are not the client's */

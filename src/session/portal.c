@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "engine/result.h"
 #include "pg/message.h"
+#include "session/cache.h"
 #include "session/visit.h"
 #include "workspace/guest.h"
 
@@ -28,6 +29,7 @@ void portal_free(struct portal *portal)
     arguments_free(portal->arguments);
     query_release(portal->target);
     query_release(portal->query);
+    buffer_free(&portal->parameters);
     free(portal->binary);
     free(portal->cursor);
     free(portal->name);
@@ -96,6 +98,7 @@ bool portal_open(struct session *session, struct portal *portal, struct error *e
         !visit_begin(session, subject_of(portal)->text, traits->writes, err))
         return false;
     session->has_temporaries |= traits->temporary;
+    cache_note_statement(session, traits);
 
     /* A query that writes is finished now: to stop it halfway later would undo it. */
     bool ok =
@@ -129,11 +132,11 @@ bool portal_send_rows(struct session *session, struct result *result,
     while (result_has_rows(result) && result_count(result) < end) {
         if (result_count(result) == session->row_limit)
             return refuse_more_rows(session, err);
-        if ((out->length >= WIRE_BATCH && !session_flush(session, err)) ||
+        if ((out->length >= cache_batch_size(session) && !session_flush(session, err)) ||
             !guest_check(session->guest, err))
             return false;
         uint64_t rows = MIN(end, session->row_limit) - result_count(result);
-        if (!result_write(result, rows, layout ? out : NULL, WIRE_BATCH, err))
+        if (!result_write(result, rows, layout ? out : NULL, cache_batch_size(session), err))
             return visit_explain(session, err);
     }
     return !is_document || result_finish_document(result, out, err);
@@ -167,6 +170,14 @@ static struct row_layout layout_of(const struct portal *portal)
 {
     return (struct row_layout){portal->format, .binary = portal->binary,
                                .binary_count = portal->binary_count};
+}
+
+void portal_add_layout_key(const struct portal *portal, struct buffer *key)
+{
+    struct row_layout layout = layout_of(portal);
+    buffer_add_u8(key, (uint8_t)layout.format);
+    buffer_add_u32(key, (uint32_t)layout.binary_count);
+    buffer_add(key, layout.binary, layout.binary_count);
 }
 
 static bool check_shape(const struct portal *portal, const struct shape *shape, struct error *err)
@@ -243,9 +254,14 @@ static bool run(struct session *session, struct portal *portal, uint64_t row_lim
         return error_set(err, SQLSTATE_WRONG_STATE, "portal \"%s\" cannot be run", portal->name);
     if (!portal->started) {
         portal->started = true;
-        if (!query->verb->run(session, portal, query->rest, err))
+        if (!cache_begin(session, portal, row_limit, err) ||
+            (!portal->cache_hit && !query->verb->run(session, portal, query->rest, err)))
             return false;
+    } else if (portal->cache_hit) {
+        portal->count = 0;
     }
+    if (portal->cache_hit)
+        return true;
     if (portal->traits.returns_rows)
         return send_result(session, portal, row_limit, err);
     if (portal->result)
@@ -258,6 +274,7 @@ bool portal_execute(struct session *session, struct portal *portal, uint64_t row
 {
     session->running = portal;
     bool ok = run(session, portal, row_limit, err) || query_locate(portal->query, err);
+    cache_end(session, portal, ok ? NULL : err);
     session->running = NULL;
     if (!ok && portal->name && !portal->committed)
         portal_drop(session, portal);

@@ -18,6 +18,8 @@ struct portal {
     enum row_format format;
     bool skips_rows; /* runs to its end, and sends nothing */
 
+    struct buffer parameters; /* as they came, if the result may be cached */
+
     bool is_simple; /* of a Query message */
     bool describes; /* sends a RowDescription before its rows */
     bool held;      /* WITH HOLD */
@@ -25,6 +27,7 @@ struct portal {
 
     bool started;
     bool suspended;
+    bool cache_hit;       /* its rows came from the result cache, so it has no `result` */
     uint64_t fingerprint; /* of the shape that the client expects, or 0 */
     struct result *result;
     char *cursor;       /* for FETCH, the name of the portal that has the rows */
@@ -60,6 +63,9 @@ MUST_USE bool portal_execute(struct session *session, struct portal *portal, uin
 
 /* Sends the message that ends an Execute. */
 void portal_complete(struct session *session, const struct portal *portal);
+
+/* Adds all that decides how the portal's rows are encoded. */
+void portal_add_layout_key(const struct portal *portal, struct buffer *key);
 
 /* Sends RowDescription or NoData. */
 MUST_USE bool portal_describe(struct session *session, struct portal *portal, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "pg/types.h"
+#include "session/cache.h"
 #include "session/verbs.h"
 #include "session/visit.h"
 
@@ -17,6 +18,20 @@ static bool run_nothing(UNUSED struct session *session, UNUSED struct portal *po
     return syntax_end(rest, err);
 }
 
+/* The cache was asked in a visit that only reads, and the query may turn out to write. */
+static bool run_unparsed(struct session *session, struct portal *portal, UNUSED struct lexer rest,
+                         struct error *err)
+{
+    struct query *query = portal->query;
+    if (!query_pass_on(session, query, query->text, err))
+        return false;
+    portal->traits = query->traits;
+    if (query->traits.writes)
+        visit_end(session);
+    return portal_open(session, portal, err);
+}
+
+static const struct verb unparsed_verb = {.run = run_unparsed};
 const struct verb statement_verb = {.run = run_statement};
 static const struct verb empty_verb = {.run = run_nothing, .ends_failure = true};
 
@@ -92,8 +107,14 @@ bool query_replace(struct session *session, struct query *query, const char *sql
     return ok;
 }
 
-static bool sort(struct session *session, struct query *query, struct error *err)
+static bool sort(struct session *session, struct query *query, bool lazily, struct error *err)
 {
+    query->may_be_cached = cache_may_apply(session, query->text);
+    if (query->may_be_cached && lazily) {
+        query->verb = &unparsed_verb;
+        query->traits = (struct traits){.tag = "SELECT", .counted = true, .returns_rows = true};
+        return true;
+    }
     if (!*query->sql) {
         query->verb = &empty_verb;
         return true;
@@ -115,18 +136,29 @@ static bool sort(struct session *session, struct query *query, struct error *err
     return query_pass_on(session, query, query->text, err);
 }
 
-struct query *query_new(struct session *session, struct lexer text, struct error *err)
+static struct query *make(struct session *session, struct lexer text, bool lazily,
+                          struct error *err)
 {
     size_t length = (size_t)(text.end - text.next);
     struct query *query = memory_new(1, sizeof *query);
     query->references = 1;
     query->sql = memory_copy(text.next, length);
     query->text = query->rest = lexer_of(query->sql, length);
-    if (sort(session, query, err) && transaction_admits(session, query, err))
+    if (sort(session, query, lazily, err) && transaction_admits(session, query, err))
         return query;
     query_locate(query, err);
     query_release(query);
     return NULL;
+}
+
+struct query *query_new(struct session *session, struct lexer text, struct error *err)
+{
+    return make(session, text, false, err);
+}
+
+struct query *query_new_lazily(struct session *session, struct lexer text, struct error *err)
+{
+    return make(session, text, true, err);
 }
 
 struct query *query_retain(struct query *query)

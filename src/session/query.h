@@ -47,6 +47,7 @@ struct query {
 
     const struct verb *verb;
     struct traits traits;
+    bool may_be_cached;
     struct command command;
     struct statement *statement; /* DuckDB's part, if there is one */
     const char *statement_start; /* in `sql`; NULL if the statement's text is of our making */
@@ -65,6 +66,11 @@ MUST_USE bool query_check_length(const struct session *session, const char *sql,
 /* `text` is one statement, or empty; it is copied. In a failed transaction only a statement that
  * ends the failure is made. */
 MUST_USE struct query *query_new(struct session *session, struct lexer text, struct error *err);
+
+/* The same, for a query that runs at once. One that the result cache may answer is not parsed until
+ * it has to run. */
+MUST_USE struct query *query_new_lazily(struct session *session, struct lexer text,
+                                        struct error *err);
 
 struct query *query_retain(struct query *query);
 

@@ -9,6 +9,7 @@
 #include "pg/call.h"
 #include "pg/frontend.h"
 #include "pg/message.h"
+#include "session/cache.h"
 #include "session/call.h"
 #include "session/pipeline.h"
 #include "session/prepared.h"
@@ -86,6 +87,7 @@ static bool exchange(struct session *session, struct message *message, struct er
 
 bool session_flush(struct session *session, struct error *err)
 {
+    cache_give_up(session);
     return exchange(session, NULL, err);
 }
 
@@ -125,7 +127,7 @@ static bool send_ready(struct session *session, struct error *err)
 /* As in PostgreSQL, the last statement is not reported complete until it has committed. */
 static bool run_simple(struct session *session, struct lexer text, struct error *err)
 {
-    struct query *query = query_new(session, text, err);
+    struct query *query = query_new_lazily(session, text, err);
     if (!query)
         return false;
     struct portal *portal = portal_new(session, query);

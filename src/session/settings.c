@@ -90,6 +90,7 @@ static void update_policy(struct settings *settings)
         .max_staleness = current_duration(settings, "max_staleness"),
         .repeats_reads = !text_after(isolation, "read "),
         .read_only = text_equal(current_value(settings, "transaction_read_only"), "on"),
+        .caches = text_equal(current_value(settings, "result_cache"), "on"),
         .warns = !text_equal(current_value(settings, "client_min_messages"), "error"),
     };
     text_write(policy->isolation, sizeof policy->isolation, "%s", isolation);
@@ -288,6 +289,18 @@ char *settings_get(struct settings *settings, const char *name)
 char *settings_get_initial(struct settings *settings, const char *name)
 {
     return get(settings, NULL, name);
+}
+
+void settings_add_fingerprint(struct settings *settings, struct buffer *out)
+{
+    for (const struct setting *setting = setting_table;
+         setting < setting_table + setting_table_size; setting++) {
+        if (setting->flags & SETTING_ENGINE) {
+            const char *value = value_of(settings, settings->current, setting);
+            buffer_add_u8(out, value != NULL);
+            buffer_add_cstring(out, value ? value : "");
+        }
+    }
 }
 
 struct policy settings_policy(struct settings *settings)

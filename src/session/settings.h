@@ -23,6 +23,7 @@ struct policy {
     bool repeats_reads; /* the transaction was promised one snapshot */
     bool read_only;
     bool warns;
+    bool caches;
 };
 
 /* The values at one moment of a transaction. */
@@ -49,6 +50,9 @@ MUST_USE char *settings_get(struct settings *settings, const char *name);
 
 /* The same, but for what RESET would make it. */
 MUST_USE char *settings_get_initial(struct settings *settings, const char *name);
+
+/* Adds the values that can change a result, bar the search path. */
+void settings_add_fingerprint(struct settings *settings, struct buffer *out);
 
 struct policy settings_policy(struct settings *settings);
 int64_t settings_process_id(const struct settings *settings);

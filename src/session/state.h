@@ -28,6 +28,9 @@ struct session {
     uint64_t portals_made;
     struct pipeline *pipeline; /* rows that are answered for, and not stored yet */
 
+    struct recording *recording; /* of the running portal, for the result cache */
+    bool defining;               /* the open transaction may have changed a definition */
+
     size_t sql_limit;
     uint64_t row_limit;
     char *first_path;     /* the engine's search path at the start, for DISCARD ALL */

@@ -1,7 +1,7 @@
 #include "session/visit.h"
 
 #include "engine/result.h"
-#include "session/portal.h"
+#include "session/cache.h"
 #include "workspace/guest.h"
 
 bool visit_begin(struct session *session, struct lexer sql, bool writes, struct error *err)
@@ -60,6 +60,7 @@ void visit_end(struct session *session)
     }
     if (session->visiting || holds != session->holds)
         guest_leave(session->guest, holds);
+    cache_note_visit_end(session);
     session->visiting = false;
     session->holds = holds;
 }

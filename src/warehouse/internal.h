@@ -19,6 +19,7 @@ struct warehouse {
     struct holds *holds;
     struct filters *filters;
     struct flocks *flocks;
+    struct results *results;
     struct pool *requests; /* of ducklings, that may take long */
     struct chores *chores;
     struct collector *collector;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "store/snapshot_json.h"
+#include "warehouse/results.h"
 #include "warehouse/sources.h"
 #include "warehouse/uploads.h"
 
@@ -182,6 +183,18 @@ static bool open_scratch(struct request *request, struct error *err)
            error_set_errno(err, errno, "could not create a temporary file");
 }
 
+static bool find_result(struct request *request, struct error *err)
+{
+    return results_find(request->warehouse->results, request->duckling, &request->frame.message,
+                        &request->reply, err);
+}
+
+static bool file_result(struct request *request, struct error *err)
+{
+    return results_file(request->warehouse->results, request->duckling, &request->frame.message,
+                        err);
+}
+
 static bool run_operation(struct request *request, struct error *err)
 {
     struct principal who = {.scope = *request->scope, .is_duckling = true};
@@ -216,6 +229,8 @@ static const struct verb {
     {"claim", claim, MAY_WAIT},
     {"open_upload", open_upload, AT_ONCE},
     {"open_scratch", open_scratch, AT_ONCE},
+    {"find_result", find_result, AT_ONCE},
+    {"file_result", file_result, AT_ONCE},
     {"run", run_operation, MAY_WAIT},
 };
 
@@ -292,6 +307,7 @@ static void on_request(void *warehouse, struct duckling *duckling, struct frame 
 static void on_death(void *context, struct duckling *duckling)
 {
     struct warehouse *warehouse = context;
+    results_forget_maker(warehouse->results, duckling);
     struct catalog *catalog = catalog_borrow(warehouse->catalogs);
     holds_close_all(warehouse->holds, duckling, catalog);
     catalog_return(catalog);

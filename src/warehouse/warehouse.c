@@ -16,6 +16,7 @@
 #include "warehouse/filters.h"
 #include "warehouse/organizations.h"
 #include "warehouse/requests.h"
+#include "warehouse/results.h"
 #include "warehouse/uploads.h"
 
 #define REQUEST_THREADS 1024
@@ -58,6 +59,7 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     warehouse->heads = heads_new(warehouse->config, warehouse->objects);
     warehouse->holds = holds_new(warehouse->heads, warehouse->objects);
     warehouse->filters = filters_new(warehouse->catalogs);
+    warehouse->results = results_new((size_t)warehouse->config->cache_size);
     warehouse->requests = pool_new(REQUEST_THREADS);
     uploads_remove_unfinished(warehouse);
 
@@ -92,6 +94,7 @@ void warehouse_close(struct warehouse *warehouse)
     flocks_close(warehouse->flocks);
     collector_close(warehouse->collector);
     filters_free(warehouse->filters);
+    results_free(warehouse->results);
     holds_free(warehouse->holds);
     heads_free(warehouse->heads);
     objects_close(warehouse->objects);

@@ -36,6 +36,7 @@ void database_detach(struct database *database)
     if (!attach.volume)
         return;
     database->attach = (struct attach){0};
+    editions_disturb();
     workspace.detaches++;
     for (struct guest *guest = workspace.guests; guest; guest = guest->hh.next) {
         struct use *use = guest_find_use(guest, database);
@@ -78,12 +79,15 @@ static bool install(struct database *database, const struct message *grant, bool
         database_detach(database); /* only a read-only attach can be replaced in place */
     struct attach old = database->attach;
     struct attach new;
+    database->replacing = true;
+    editions_disturb();
 
     workspace_unlock();
     bool ok = gateway_open_volume(database, grant, writable, &new, err) &&
               attach_mount(&new, database->alias, err);
     attach_release(ok ? &old : &new);
     workspace_lock();
+    database->replacing = false;
 
     if (!ok)
         return error_set(err, err->sqlstate, "could not open database \"%s\": %s", database->alias,

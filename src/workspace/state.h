@@ -46,6 +46,7 @@ struct database {
     int64_t views_hold;
 
     bool busy;                /* someone is changing the attach */
+    bool replacing;           /* DuckDB may have a newer attach than `attach` says */
     bool claiming;            /* a thread is waiting for the lease */
     unsigned yielding;        /* the lease is being given up, so no new writer may start */
     int64_t kept_until;       /* a new lease is not given up before its statement has used it */
@@ -75,6 +76,7 @@ struct guest {
     uint64_t detaches_seen;
     int64_t deadline; /* of the visit; 0 for none */
     int64_t left_at;
+    int64_t disturbed_at; /* see workspace/edition.h */
 
     struct use *uses;
     size_t use_count;
@@ -184,6 +186,10 @@ MUST_USE bool views_check(struct guest *guest, const struct statement *statement
 
 bool confine_allows_lease(const struct database *database);
 bool confine_refuse_unjudged(const struct database *database, struct error *err);
+/* edition.c */
+
+/* An attach is about to change. */
+void editions_disturb(void);
 
 /* uses.c */
 

@@ -1,0 +1,41 @@
+/* workspace/edition.h - exactly what a statement would read, for the result cache. Called inside a
+ * visit. */
+#ifndef BROOD_WORKSPACE_EDITION_H
+#define BROOD_WORKSPACE_EDITION_H
+
+#include "workspace/guest.h"
+
+struct database;
+
+/* A database as it is attached at one moment. */
+struct edition {
+    struct database *database;
+    const char *alias; /* lasts for ever */
+    int64_t hold;
+    bool writable;
+    bool blank;      /* never written */
+    bool has_elders; /* some open transaction may still be reading an earlier edition */
+
+    /* Of a read-only edition, the same in every duckling. Of a writable one, only of this attach.
+     */
+    char identity[192];
+};
+
+enum edition_search {
+    EDITION_FOUND,
+    EDITION_NO_SUCH_DATABASE,
+    EDITION_UNSURE,
+};
+
+/* Attaches the database of that name if need be. */
+MUST_USE enum edition_search guest_find_edition(struct guest *guest, const char *name,
+                                                struct edition *edition);
+
+/* Whether all of these are still attached. If so, guest_editions_lasted() counts from now. */
+MUST_USE bool guest_confirm_editions(struct guest *guest, const struct edition *editions,
+                                     size_t count);
+
+/* Whether no attach had begun to change by that steady time. */
+MUST_USE bool guest_editions_lasted(struct guest *guest, int64_t until);
+
+#endif
