@@ -148,8 +148,8 @@ static void replay(struct session *session, struct portal *portal, const struct 
 bool cache_begin(struct session *session, struct portal *portal, uint64_t row_limit,
                  struct error *err)
 {
-    if (!portal->query->may_be_cached || portal->traits.writes || session->has_temporaries ||
-        !settings_policy(session->settings).caches)
+    if (!portal->query->may_be_cached || portal->traits.writes || portal->skips_rows ||
+        session->has_temporaries || !settings_policy(session->settings).caches)
         return true;
 
     struct recording recording = {.start = session->wire.out.length};

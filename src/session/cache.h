@@ -11,7 +11,7 @@
 /* Whether the text is a query that might be cached. Cheap. */
 bool cache_may_apply(struct session *session, struct lexer sql);
 
-/* For Bind: notes the parameters as they came. */
+/* Notes the parameters as they came. */
 void cache_note_parameters(struct portal *portal, const struct pg_value *values, size_t count);
 
 /* Before a portal first runs. Sets `portal->cache_hit` if the rows have been added to the output.

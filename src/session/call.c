@@ -115,10 +115,10 @@ static bool bind_parameters(struct session *session, struct call *call, struct p
                          call->count, call->most_used);
     if (needed == 0)
         return true;
-    if (query_bind(session, query, call->types, needed, err))
-        portal->arguments = arguments_decode(query->statement, call->values, err);
+    bool ok = query_bind(session, query, call->types, needed, err) &&
+              portal_bind(session, portal, call->values, err);
     visit_end(session); /* it only read */
-    return portal->arguments != NULL;
+    return ok;
 }
 
 /* Statements */

@@ -5,7 +5,6 @@
 #include "engine/result.h"
 #include "pg/frontend.h"
 #include "pg/message.h"
-#include "session/cache.h"
 #include "session/pipeline.h"
 #include "session/prepared.h"
 
@@ -61,13 +60,8 @@ static bool bind_portal(struct session *session, struct pg_bind *bind, struct er
     portal->binary = bind->binary;
     portal->binary_count = bind->binary_count;
     bind->binary = NULL;
-    if (query->may_be_cached)
-        cache_note_parameters(portal, bind->values, bind->value_count);
-    bool ok = true;
-    if (query->statement && bind->value_count > 0)
-        ok = settings_apply_options(session->settings, session->connection, err) &&
-             (portal->arguments = arguments_decode(query->statement, bind->values, err));
-    if (ok && portal_add(session, bind->portal, portal, err))
+    if (portal_bind(session, portal, bind->values, err) &&
+        portal_add(session, bind->portal, portal, err))
         return true;
     portal_free(portal);
     return false;

@@ -7,6 +7,7 @@
 #include "engine/result.h"
 #include "pg/message.h"
 #include "session/cache.h"
+#include "session/hollow.h"
 #include "session/visit.h"
 #include "workspace/guest.h"
 
@@ -34,6 +35,18 @@ void portal_free(struct portal *portal)
     free(portal->cursor);
     free(portal->name);
     free(portal);
+}
+
+bool portal_bind(struct session *session, struct portal *portal, const struct pg_value *values,
+                 struct error *err)
+{
+    const struct query *query = portal->query;
+    if (!query->statement || query->parameter_count == 0)
+        return true;
+    if (query->may_be_cached)
+        cache_note_parameters(portal, values, query->parameter_count);
+    return settings_apply_options(session->settings, session->connection, err) &&
+           (portal->arguments = arguments_decode(query->statement, values, err));
 }
 
 struct portal *portal_find(const struct session *session, const char *name)
@@ -76,7 +89,7 @@ void portal_roll_back(struct session *session, uint64_t serial)
     }
 }
 
-static struct query *subject_of(const struct portal *portal)
+struct query *portal_subject(const struct portal *portal)
 {
     return portal->target ? portal->target : portal->query;
 }
@@ -86,7 +99,7 @@ static bool attempt_open(struct session *session, void *argument, struct error *
     struct portal *portal = argument;
     if (!transaction_start_engine(session, err))
         return false;
-    portal->result = result_open(subject_of(portal)->statement, portal->arguments,
+    portal->result = result_open(portal_subject(portal)->statement, portal->arguments,
                                  portal->describes ? 0 : portal->fingerprint, err);
     return portal->result != NULL;
 }
@@ -94,8 +107,8 @@ static bool attempt_open(struct session *session, void *argument, struct error *
 bool portal_open(struct session *session, struct portal *portal, struct error *err)
 {
     const struct traits *traits = &portal->traits;
-    if (!transaction_join(session, traits, err) ||
-        !visit_begin(session, subject_of(portal)->text, traits->writes, err))
+    if (!transaction_join(session, traits, err) || !hollow_prepare(session, portal, err) ||
+        !visit_begin(session, portal_subject(portal)->text, traits->writes, err))
         return false;
     session->has_temporaries |= traits->temporary;
     cache_note_statement(session, traits);
@@ -103,7 +116,8 @@ bool portal_open(struct session *session, struct portal *portal, struct error *e
     /* A query that writes is finished now: to stop it halfway later would undo it. */
     bool ok =
         visit_attempt(session, attempt_open, portal, err) &&
-        (!traits->writes || result_set_aside(portal->result, err) || visit_explain(session, err));
+        (!traits->writes || result_set_aside(portal->result, err) || visit_explain(session, err)) &&
+        hollow_settle(session, portal, err);
     transaction_record(session, traits, ok ? NULL : err);
     return ok;
 }

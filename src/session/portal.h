@@ -40,6 +40,10 @@ struct portal {
 MUST_USE struct portal *portal_new(struct session *session, struct query *query);
 void portal_free(struct portal *portal);
 
+/* Gives it a value for each of its query's parameters. */
+MUST_USE bool portal_bind(struct session *session, struct portal *portal,
+                          const struct pg_value *values, struct error *err);
+
 /* Hands it to the session, unless the name is taken. */
 MUST_USE bool portal_add(struct session *session, const char *name, struct portal *portal,
                          struct error *err);
@@ -53,6 +57,9 @@ void portal_drop_all(struct session *session);
 
 /* Drops those made after `serial`, as a rollback does. */
 void portal_roll_back(struct session *session, uint64_t serial);
+
+/* The query whose statement it runs. */
+struct query *portal_subject(const struct portal *portal);
 
 /* Starts the portal's statement in DuckDB, within the session's transaction. */
 MUST_USE bool portal_open(struct session *session, struct portal *portal, struct error *err);

@@ -92,6 +92,7 @@ void transaction_record(struct session *session, const struct traits *traits, st
 
 static void forget_engine(struct transaction *transaction)
 {
+    json_decref(transaction->hollow_tables);
     *transaction =
         (struct transaction){.block = transaction->block, .savepoints = transaction->savepoints};
 }

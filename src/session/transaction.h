@@ -25,9 +25,10 @@ struct transaction {
     /* Of DuckDB's transaction: */
     bool in_engine;
     bool read_only;
-    bool has_run;    /* a statement has read or written in it */
-    uint64_t writes; /* the statements that may have written */
-    bool evicted;    /* it rests on a database that the workspace has taken away */
+    bool has_run;          /* a statement has read or written in it */
+    uint64_t writes;       /* the statements that may have written */
+    json_t *hollow_tables; /* see session/hollow.h */
+    bool evicted;          /* it rests on a database that the workspace has taken away */
 };
 
 /* Fails with 25P02 in a failed transaction, unless the query ends the failure. */

@@ -384,3 +384,20 @@ def test_sql_past_the_limit_is_refused(raw):
 def test_an_unknown_message_is_fatal(raw):
     error = raw.exchange(frame("?")).error
     assert (error.severity, error.sqlstate) == ("FATAL", "08P01")
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [
+        "CREATE TABLE b AS FROM a LIMIT 0",
+        "CREATE TABLE b AS FROM a WHERE n % 2 = 5",
+        "CREATE TABLE b (n BIGINT); INSERT INTO my_db.B FROM a WHERE n % 2 = 5",
+        "CREATE TABLE c AS FROM a WHERE n % 2 = 5; ALTER TABLE c RENAME TO b",
+    ],
+)
+def test_a_bulk_insert_after_an_empty_one_hides_no_rows(connection, empty):
+    connection.execute("CREATE TABLE a AS SELECT range AS n FROM range(300000)")
+    connection.execute(f"BEGIN; {empty}")
+    assert connection.execute("INSERT INTO b FROM a WHERE n >= %s", [0]).rowcount == 300000
+    connection.execute("COMMIT")
+    assert connection.value("SELECT count(DISTINCT n) FROM b") == 300000
