@@ -3,7 +3,7 @@
 import json
 import statistics
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, Self, TypeVar
 
 from tests.e2e.support.paths import BUILD, clean_environment
@@ -44,8 +44,20 @@ class Session:
         print(json.dumps(request), file=self._process.stdin, flush=True)
 
     def run(self, sql: str, mode: Mode = "simple", count: int = 1) -> Runs:
-        assert self._process.stdout
         self._send(mode=mode, sql=sql, count=count)
+        return self._receive(sql)
+
+    def run_crowd(self, people: Sequence[tuple[str | None, Sequence[str]]]) -> Runs:
+        """Each person connects, to a target or to this session's; then all run their SQL at once."""
+        self._send(people=[{"target": target, "sql": sql} for target, sql in people])
+        return self._receive(people[0][1][0])
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def _receive(self, sql: str) -> Runs:
+        assert self._process.stdout
         reply = json.loads(self._process.stdout.readline() or '{"error": "the driver has died"}')
         if "error" in reply:
             raise BenchError(f"{reply['error'].strip()} (running {' '.join(sql.split()):.80})")

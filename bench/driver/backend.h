@@ -1,4 +1,5 @@
-/* driver/backend.h - the two ways in which the driver runs SQL. A backend holds one session. */
+/* driver/backend.h - the two ways in which the driver runs SQL. A backend holds one session
+ * for each thread. */
 #ifndef BROOD_BENCH_BACKEND_H
 #define BROOD_BENCH_BACKEND_H
 

@@ -4,8 +4,9 @@
 #include "base/error.h"
 
 static duckdb_database database;
-static duckdb_connection connection;
-static duckdb_prepared_statement prepared;
+static _Thread_local bool owns_database; /* other threads only connect to it */
+static _Thread_local duckdb_connection connection;
+static _Thread_local duckdb_prepared_statement prepared;
 
 static bool fail(const char *message, struct error *err)
 {
@@ -15,7 +16,8 @@ static bool fail(const char *message, struct error *err)
 static bool bare_open(const char *path, struct error *err)
 {
     char *message = NULL;
-    bool ok = duckdb_open_ext(path, &database, NULL, &message) == DuckDBSuccess;
+    owns_database = !database;
+    bool ok = !owns_database || duckdb_open_ext(path, &database, NULL, &message) == DuckDBSuccess;
     if (!ok)
         fail(message, err);
     duckdb_free(message);
@@ -52,7 +54,8 @@ static void bare_close(void)
 {
     duckdb_destroy_prepare(&prepared);
     duckdb_disconnect(&connection);
-    duckdb_close(&database);
+    if (owns_database)
+        duckdb_close(&database);
 }
 
 const struct backend bare_backend = {bare_open, bare_prepare, bare_run, bare_close};

@@ -6,7 +6,7 @@
  *
  * The modes "simple", "prepared" and "binary" (prepared, with binary results) share one session.
  * "connect" makes a new one for each run and includes that in the time; a driver that is used
- * for it is used for nothing else. */
+ * for it is used for nothing else. A request with "people" is one of crowd.h. */
 #include <inttypes.h>
 #include <jansson.h>
 #include <signal.h>
@@ -17,6 +17,7 @@
 #include "backend.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "crowd.h"
 
 static const struct backend *backend;
 static const char *target;
@@ -46,6 +47,10 @@ static bool open_session(struct error *err)
 /* Adds the times to `seconds`. Every run must give the same number of rows. */
 static bool measure(json_t *request, json_t *seconds, int64_t *rows, struct error *err)
 {
+    json_t *people = json_object_get(request, "people");
+    if (people)
+        return open_session(err) && crowd_run(backend, target, people, seconds, rows, err);
+
     const char *mode, *sql;
     int count;
     if (json_unpack(request, "{ss ss si}", "mode", &mode, "sql", &sql, "count", &count) != 0)

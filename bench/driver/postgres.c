@@ -13,11 +13,11 @@
 
 #define READ_SIZE (256 * KIB)
 
-static PGconn *connection;
-static SSL *tls;
-static struct buffer input;
-static struct buffer output;
-static struct buffer execution; /* the messages that run the prepared statement */
+static _Thread_local PGconn *connection;
+static _Thread_local SSL *tls;
+static _Thread_local struct buffer input;
+static _Thread_local struct buffer output;
+static _Thread_local struct buffer execution; /* the messages that run the prepared statement */
 
 static bool lost(struct error *err)
 {
@@ -137,7 +137,8 @@ static void postgres_close(void)
 {
     PQfinish(connection);
     connection = NULL;
-    input.length = 0;
+    buffer_free(&input);
+    buffer_free(&output);
 }
 
 const struct backend postgres_backend = {postgres_open, postgres_prepare, postgres_run,
