@@ -9,6 +9,8 @@
 #include "base/memory.h"
 #include "config/config.h"
 
+#define MOST_PUBLIC_BYTES (int64_t)(16 * KIB) /* of a body that comes without a token */
+
 struct api {
     const struct config *config;
     struct warehouse *warehouse;
@@ -19,17 +21,21 @@ struct api {
 static bool authenticate(struct exchange *exchange, struct error *err)
 {
     static const char scheme[] = "Bearer ";
+    struct peer peer = exchange->who.peer = peer_of(http_socket(exchange->request));
+    if (exchange->route->endpoint->is_public)
+        return true;
     const char *header = http_header(exchange->request, "Authorization");
     if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0)
         return error_set(err, SQLSTATE_INVALID_AUTHORIZATION,
                          "the request needs the header \"Authorization: Bearer TOKEN\"");
     exchange->token = header + strlen(scheme);
-    return warehouse_authenticate(exchange->warehouse, exchange->token, &exchange->who, err);
+    return warehouse_authenticate(exchange->warehouse, exchange->token, &peer, &exchange->who, err);
 }
 
 static bool check_body_size(const struct exchange *exchange, uint64_t size, struct error *err)
 {
-    int64_t most = exchange->config->max_json;
+    int64_t most =
+        exchange->route->endpoint->is_public ? MOST_PUBLIC_BYTES : exchange->config->max_json;
     return size <= (uint64_t)most ||
            error_set(err, SQLSTATE_PROGRAM_LIMIT,
                      "a request body cannot be larger than %" PRId64 " bytes", most);

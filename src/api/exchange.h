@@ -26,6 +26,7 @@ struct endpoint {
     bool (*receive)(struct exchange *exchange, const char *bytes, size_t length, struct error *err);
     bool (*respond)(struct exchange *exchange, struct error *err);
     void (*finish)(struct exchange *exchange);
+    bool is_public; /* needs no token, so `who` has only a peer */
 };
 
 struct route {
@@ -35,8 +36,9 @@ struct route {
     const char *operation; /* for operation_endpoint */
 };
 
-/* Runs the route's operation on the JSON body and the path's arguments. */
+/* Runs the route's operation on the JSON body, or the query of a GET, and the path's arguments. */
 extern const struct endpoint operation_endpoint;
+extern const struct endpoint public_operation_endpoint;
 extern const struct endpoint sql_endpoint;
 extern const struct endpoint upload_endpoint;
 

@@ -175,8 +175,9 @@ static bool start_session(struct link *link, const char *token, const char *data
                           const json_t *settings, struct error *err)
 {
     link->unread = reader_of(link->input, 0);
+    struct peer peer = peer_of(link->client_fd);
     link->seat =
-        warehouse_connect(link->links->warehouse, token, database, settings, &link->fd, err);
+        warehouse_connect(link->links->warehouse, token, &peer, database, settings, &link->fd, err);
     bool ok = link->seat != NULL;
     while (ok && !link->is_ready)
         ok = read_message(link, err);

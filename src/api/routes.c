@@ -6,11 +6,45 @@
 #include "net/url.h"
 
 #define OPERATION(name) &operation_endpoint, name
+#define PUBLIC(name)    &public_operation_endpoint, name
 
 static const struct route routes[] = {
+    {"POST", "/v1/signup", PUBLIC("signup")},
+    {"POST", "/v1/login", PUBLIC("password_login")},
+    {"POST", "/v1/logout", OPERATION("logout")},
+    {"GET", "/v1/me", OPERATION("get_me")},
+
+    {"GET", "/v1/organizations", OPERATION("list_organizations")},
     {"POST", "/v1/organizations", OPERATION("create_organization")},
+    {"GET", "/v1/audit_log", OPERATION("page_audit_log")},
+    {"GET", "/v1/invites", OPERATION("list_invites")},
+    {"POST", "/v1/invites", OPERATION("create_invite")},
+    {"DELETE", "/v1/invites/{id}", OPERATION("delete_invite")},
+
+    {"GET", "/v1/users", OPERATION("list_users")},
     {"POST", "/v1/users", OPERATION("create_user")},
+    {"GET", "/v1/users/{username}", OPERATION("get_user")},
+    {"PATCH", "/v1/users/{username}", OPERATION("update_user")},
+    {"PUT", "/v1/users/{username}/password", OPERATION("set_password")},
+    {"POST", "/v1/users/{username}/suspend", OPERATION("suspend_user")},
+    {"POST", "/v1/users/{username}/resume", OPERATION("resume_user")},
+    {"POST", "/v1/users/{username}/transfer", OPERATION("transfer_user")},
+    {"DELETE", "/v1/users/{username}", OPERATION("delete_user")},
+    {"GET", "/v1/deleted_users", OPERATION("list_deleted_users")},
+    {"POST", "/v1/deleted_users/{id}/recover", OPERATION("recover_user")},
+
+    {"GET", "/v1/users/{username}/tokens", OPERATION("list_tokens")},
     {"POST", "/v1/users/{username}/tokens", OPERATION("create_token")},
+    {"DELETE", "/v1/users/{username}/tokens/{id}", OPERATION("delete_token")},
+    {"POST", "/v1/tokens/short-lived", OPERATION("create_short_lived_token")},
+
+    {"GET", "/v1/roles", OPERATION("list_roles")},
+    {"POST", "/v1/roles", OPERATION("create_role")},
+    {"DELETE", "/v1/roles/{name}", OPERATION("drop_role")},
+    {"GET", "/v1/roles/{role}/members", OPERATION("list_role_members")},
+    {"PUT", "/v1/roles/{role}/members/{username}", OPERATION("grant_role")},
+    {"DELETE", "/v1/roles/{role}/members/{username}", OPERATION("revoke_role")},
+
     {"POST", "/v1/gc", OPERATION("collect_garbage")},
     {"POST", "/v1/sql", &sql_endpoint, NULL},
 

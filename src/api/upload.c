@@ -28,4 +28,4 @@ static void finish(struct exchange *exchange)
     upload_free(exchange->state);
 }
 
-const struct endpoint upload_endpoint = {begin, receive, respond, finish};
+const struct endpoint upload_endpoint = {begin, receive, respond, finish, .is_public = false};

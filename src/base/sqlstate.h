@@ -72,6 +72,7 @@
 #define SQLSTATE_OUT_OF_MEMORY             "53200"
 #define SQLSTATE_TOO_MANY_CONNECTIONS      "53300"
 #define SQLSTATE_CONFIGURED_LIMIT          "53400"
+#define SQLSTATE_TOO_MANY_ATTEMPTS         "53401" /* Brood's own */
 #define SQLSTATE_PROGRAM_LIMIT             "54000"
 #define SQLSTATE_WRONG_STATE               "55000"
 #define SQLSTATE_OBJECT_IN_USE             "55006"

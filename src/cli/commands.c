@@ -4,6 +4,7 @@
 
 static const struct command *const groups[] = {
     serve_commands,
+    recover_commands,
     manual_commands,
 };
 

@@ -44,6 +44,10 @@ static const struct option options[] = {
     {TEXT(tls_key, "FILE"), NULL, "its PEM private key"},
     {FLAG(no_sandbox), NULL, "run ducklings without Landlock and seccomp"},
 
+    {FLAG(open_signup), NULL, "let anyone found an organization"},
+    {DURATION(login_ttl), "12h", "how long the token from a password login lasts"},
+    {DURATION(audit_retention), "90d", "how long the audit log keeps an entry"},
+
     {DURATION(cooldown), "60s", "how long an idle duckling keeps running"},
     {DURATION(lease_timeout), "30s", "how long a write waits for another duckling's writes"},
     {DURATION(login_timeout), "10s", "how long a client has to log in"},

@@ -21,6 +21,10 @@ struct config {
     char *tls_key;
     bool no_sandbox;
 
+    bool open_signup;
+    int64_t login_ttl;
+    int64_t audit_retention;
+
     int64_t cooldown;
     int64_t lease_timeout;
     int64_t login_timeout;

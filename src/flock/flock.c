@@ -188,20 +188,38 @@ void flocks_shut_down(struct flocks *flocks, const struct scope *scope, bool now
     pthread_mutex_unlock(&flocks->mutex);
 }
 
-void flocks_notify(struct flocks *flocks, const struct id *account_id, const char *verb)
+/* With `stopping`, no later session is seated on them. */
+static struct ducklings ducklings_of(struct flocks *flocks, const struct id *account_id,
+                                     bool stopping)
 {
     struct ducklings found = {0};
     pthread_mutex_lock(&flocks->mutex);
     for (struct flock *flock = flocks->flocks; flock; flock = flock->hh.next) {
         if (!id_equal(&flock->scope.account_id, account_id))
             continue;
-        for (struct slot *slot = flock->slots; slot < flock->slots + FLOCK_MOST_SLOTS; slot++)
+        for (struct slot *slot = flock->slots; slot < flock->slots + FLOCK_MOST_SLOTS; slot++) {
             ducklings_add(&found, slot->duckling);
+            if (stopping)
+                stop(flocks, slot, stop_at_once);
+        }
     }
     pthread_mutex_unlock(&flocks->mutex);
+    return found;
+}
 
+void flocks_notify(struct flocks *flocks, const struct id *account_id, const char *verb)
+{
+    struct ducklings found = ducklings_of(flocks, account_id, false);
     for (size_t i = 0; i < found.count; i++)
         duckling_notify(found.items[i], verb, MESSAGE_EMPTY);
+    ducklings_free(&found);
+}
+
+void flocks_kill(struct flocks *flocks, const struct id *account_id)
+{
+    struct ducklings found = ducklings_of(flocks, account_id, true);
+    for (size_t i = 0; i < found.count; i++)
+        duckling_kill(found.items[i]);
     ducklings_free(&found);
 }
 

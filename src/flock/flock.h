@@ -31,6 +31,9 @@ void flocks_notify(struct flocks *flocks, const struct id *account_id, const cha
 /* Makes the scope's ducklings stop as soon as they are idle or, with `now`, at once. */
 void flocks_shut_down(struct flocks *flocks, const struct scope *scope, bool now);
 
+/* Returns once every duckling of the account has exited. */
+void flocks_kill(struct flocks *flocks, const struct id *account_id);
+
 /* Ends the sessions of a token or account, whose id this is. They have stopped on return. */
 void flocks_evict(struct flocks *flocks, const struct id *id, const struct error *why);
 
@@ -40,8 +43,9 @@ struct seat_request {
     struct id token_id;
     int64_t expires_at; /* wall time; 0 for never */
     size_t flock_size;
-    const char *hint; /* equal hints get the same replica; may be NULL */
-    int64_t hint_ttl; /* how long that outlasts the hint's last session */
+    const char *hint;          /* equal hints get the same replica; may be NULL */
+    int64_t hint_ttl;          /* how long that outlasts the hint's last session */
+    struct id parent_token_id; /* whose eviction also ends the session; may be none */
 };
 
 /* Picks a duckling, starting it if need be. The session has not begun yet. */
@@ -57,6 +61,9 @@ struct duckling *seat_duckling(const struct seat *seat);
 
 /* Positive, and unique among the seats that exist. */
 int32_t seat_number(const struct seat *seat);
+
+/* The token of the session with that number, if it sits on that duckling. Otherwise none. */
+struct id flocks_token_of(struct flocks *flocks, const struct duckling *duckling, int32_t number);
 
 /* Cancels what the session with that number is running, if it still exists. */
 void flocks_cancel(struct flocks *flocks, int32_t number);

@@ -21,6 +21,7 @@ struct seat {
     int64_t hint_ttl;
     struct duckling *duckling;
     struct id token_id;
+    struct id parent_token_id;
     int64_t expires_at;
     struct error *eviction; /* NULL unless the gateway has ended the session */
     UT_hash_handle hh;
@@ -89,6 +90,7 @@ struct seat *seat_take(struct flocks *flocks, const struct seat_request *request
     struct seat *seat = memory_new(1, sizeof *seat);
     seat->flocks = flocks;
     seat->token_id = request->token_id;
+    seat->parent_token_id = request->parent_token_id;
     seat->expires_at = request->expires_at;
     seat->hint_ttl = request->hint_ttl;
 
@@ -139,6 +141,15 @@ int32_t seat_number(const struct seat *seat)
     return seat->number;
 }
 
+struct id flocks_token_of(struct flocks *flocks, const struct duckling *duckling, int32_t number)
+{
+    pthread_mutex_lock(&flocks->mutex);
+    const struct seat *seat = find_seat(flocks, number);
+    struct id token_id = seat && seat->duckling == duckling ? seat->token_id : (struct id){0};
+    pthread_mutex_unlock(&flocks->mutex);
+    return token_id;
+}
+
 void flocks_cancel(struct flocks *flocks, int32_t number)
 {
     pthread_mutex_lock(&flocks->mutex);
@@ -160,9 +171,9 @@ static void evict(struct flocks *flocks, const struct id *id, const struct error
 
     pthread_mutex_lock(&flocks->mutex);
     for (struct seat *seat = flocks->seats; seat; seat = seat->hh.next) {
-        bool chosen =
-            id ? id_equal(id, &seat->token_id) || id_equal(id, &seat->flock->scope.account_id)
-               : seat->expires_at && seat->expires_at <= now && !seat->eviction;
+        bool chosen = id ? id_equal(id, &seat->token_id) || id_equal(id, &seat->parent_token_id) ||
+                               id_equal(id, &seat->flock->scope.account_id)
+                         : seat->expires_at && seat->expires_at <= now && !seat->eviction;
         if (!chosen)
             continue;
         if (!seat->eviction)

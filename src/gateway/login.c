@@ -34,6 +34,7 @@ struct login {
     unsigned requests; /* a bit for each enum startup_kind that has come */
     struct startup startup;
 
+    struct peer peer;
     char *token;
     struct seat *seat;
     int session_fd;
@@ -60,6 +61,7 @@ static void dismiss(struct login *login, const struct error *fatal)
 static void work_elsewhere(struct login *login, void (*work)(void *), void (*done)(void *))
 {
     login->state = LOGIN_WORKING;
+    login->peer = stream_peer(login->stream);
     event_del(login->timer);
     stream_pause(login->stream, true);
     loop_offload(login->port->loop, work, done, login);
@@ -68,8 +70,9 @@ static void work_elsewhere(struct login *login, void (*work)(void *), void (*don
 static void connect_session(void *argument)
 {
     struct login *login = argument;
-    login->seat = warehouse_connect(login->port->warehouse, login->token, login->startup.database,
-                                    login->startup.settings, &login->session_fd, &login->failure);
+    login->seat = warehouse_connect(login->port->warehouse, login->token, &login->peer,
+                                    login->startup.database, login->startup.settings,
+                                    &login->session_fd, &login->failure);
     if (!login->seat)
         log_error("login refused", &login->failure, "{}");
 }

@@ -155,6 +155,24 @@ const char *http_query(const struct http_request *request, const char *name)
     return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
+static enum MHD_Result add_query(void *queries, enum MHD_ValueKind kind UNUSED, const char *name,
+                                 const char *value)
+{
+    json_t **object = queries;
+    if (json_object_set_new(*object, name, json_string(value ? value : "")) == 0)
+        return MHD_YES;
+    json_decref(*object);
+    *object = NULL;
+    return MHD_NO;
+}
+
+json_t *http_queries(const struct http_request *request)
+{
+    json_t *queries = json_object();
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_query, &queries);
+    return queries;
+}
+
 int http_socket(const struct http_request *request)
 {
     return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)

@@ -3,6 +3,7 @@
 #ifndef BROOD_HTTP_SERVER_H
 #define BROOD_HTTP_SERVER_H
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
@@ -43,6 +44,9 @@ const char *http_path(const struct http_request *request);
 /* NULL if there is none. */
 const char *http_header(const struct http_request *request, const char *name);
 const char *http_query(const struct http_request *request, const char *name);
+
+/* The whole query, as an object of strings that the caller owns. NULL if it is not UTF-8. */
+MUST_USE json_t *http_queries(const struct http_request *request);
 
 /* The client's socket, only to be watched for its leaving. */
 int http_socket(const struct http_request *request);

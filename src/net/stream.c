@@ -189,6 +189,11 @@ bool stream_start_tls(struct stream *stream, SSL_CTX *context)
     return true;
 }
 
+struct peer stream_peer(const struct stream *stream)
+{
+    return peer_of(stream->fd);
+}
+
 bool stream_is_tls(const struct stream *stream)
 {
     return stream->tls != NULL;

@@ -11,6 +11,7 @@
 #include <sys/types.h>
 
 #include "net/loop.h"
+#include "net/peer.h"
 
 struct stream;
 
@@ -34,6 +35,8 @@ void stream_close(struct stream *stream);
 /* From now on the stream is the server's side of TLS. */
 MUST_USE bool stream_start_tls(struct stream *stream, SSL_CTX *context);
 bool stream_is_tls(const struct stream *stream);
+
+struct peer stream_peer(const struct stream *stream);
 
 /* Whether the next byte, which stays unread, opens a TLS handshake. */
 bool stream_sees_handshake(const struct stream *stream);

@@ -34,6 +34,22 @@
 
 /* Each grammar starts with a keyword. The first form that matches is taken. */
 static const struct command_form forms[] = {
+    {"CREATE ROLE", "CREATE ROLE ! " IF_NOT_EXISTS "<name>", .operation = "create_role"},
+    {"DROP ROLE", "DROP ROLE ! " IF_EXISTS "<name>", .operation = "drop_role"},
+    {"GRANT ROLE", "GRANT ROLE ! <role> TO USER <username>", .operation = "grant_role"},
+    {"REVOKE ROLE", "REVOKE ROLE ! <role> FROM USER <username>", .operation = "revoke_role"},
+    {"SHOW", "SHOW ALL ROLES", .operation = "list_roles", .in_transaction = true,
+     .columns = "{\"role_name\": \"VARCHAR\", \"role_type\": \"VARCHAR\","
+                "\"included_roles\": [\"VARCHAR\"], \"created_at\": \"TIMESTAMPTZ\"}"},
+    {"SHOW", "SHOW ROLES TO ! USER <username>", .operation = "list_user_roles",
+     .in_transaction = true,
+     .columns = "{\"role_name\": \"VARCHAR\", \"role_type\": \"VARCHAR\","
+                "\"is_direct\": \"BOOLEAN\", \"granted_at\": \"TIMESTAMPTZ\"}"},
+    {"SHOW", "SHOW USERS OF ! ROLE <role>", .operation = "list_role_members",
+     .in_transaction = true,
+     .columns = "{\"username\": \"VARCHAR\", \"email\": \"VARCHAR\","
+                "\"is_service_account\": \"BOOLEAN\", \"granted_at\": \"TIMESTAMPTZ\"}"},
+
     {"CREATE DATABASE",
      "CREATE " OR_REPLACE "DATABASE ! " IF_NOT_EXISTS "<name> [ FROM " FROM_SOURCE "] "
      "[ ( { " SNAPSHOT_OPTION "| " RETENTION_OPTION "}... ) ]",

@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "collector/collector.h"
+#include "warehouse/audit.h"
+#include "warehouse/tokens.h"
 #include "warehouse/uploads.h"
 
 static void sweep_flocks(struct warehouse *warehouse)
@@ -26,6 +28,9 @@ static const struct chore {
     int64_t pause;
 } schedule[] = {
     {sweep_flocks, 250 * MILLISECOND},
+    {audit_write, SECOND},
+    {audit_expire, 5 * SECOND},
+    {tokens_expire, MINUTE},
     {uploads_expire, MINUTE},
     {save_history, SECOND},
     {collect_garbage, 250 * MILLISECOND},

@@ -6,7 +6,9 @@
 #include "base/field.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "warehouse/audit.h"
 #include "warehouse/sources.h"
+#include "warehouse/tokens.h"
 
 #define FLOCK_SIZE      16
 #define HINT_TTL        (15 * MINUTE)
@@ -68,7 +70,8 @@ static json_t *session_options(const struct config *config, const struct princip
                      limits);
 }
 
-struct seat *warehouse_connect(struct warehouse *warehouse, const char *token, const char *database,
+struct seat *warehouse_connect(struct warehouse *warehouse, const char *token,
+                               const struct peer *peer, const char *database,
                                const json_t *settings, int *fd, struct error *err)
 {
     struct seat *seat = NULL;
@@ -76,11 +79,16 @@ struct seat *warehouse_connect(struct warehouse *warehouse, const char *token, c
     json_auto_t *only = NULL;
     struct principal who;
     *fd = -1;
-    if (!warehouse_authenticate(warehouse, token, &who, err))
+    if (!tokens_identify(warehouse, token, peer, &who, err))
         goto out;
 
-    struct seat_request request = {who.scope,      who.name,   who.token_id,
-                                   who.expires_at, FLOCK_SIZE, .hint_ttl = HINT_TTL};
+    struct seat_request request = {who.scope,
+                                   who.name,
+                                   who.token_id,
+                                   who.expires_at,
+                                   FLOCK_SIZE,
+                                   .hint_ttl = HINT_TTL,
+                                   .parent_token_id = who.parent_token_id};
     if (!read_routing(settings, &request, err) ||
         !apply_attach_mode(warehouse, database, settings, &request.scope, &only, err) ||
         !(seat = seat_take(warehouse->flocks, &request, err)))
@@ -89,11 +97,12 @@ struct seat *warehouse_connect(struct warehouse *warehouse, const char *token, c
     /* Deleting a token evicts its seats. If that came just before this one was taken, see it now.
      */
     principal_clear(&who);
-    if (!warehouse_authenticate(warehouse, token, &who, err))
+    if (!tokens_identify(warehouse, token, peer, &who, err))
         goto out;
     options = session_options(warehouse->config, &who, database, settings);
     *fd = seat_connect(seat, options, err);
 out:
+    audit_login(warehouse->audit, &who, database, *fd >= 0 ? NULL : err);
     principal_clear(&who);
     if (*fd >= 0)
         return seat;

@@ -5,6 +5,8 @@
 #include "catalog/catalog.h"
 #include "warehouse/warehouse.h"
 
+#define CATALOG_FILE "catalog.sqlite"
+
 /* Only `version` changes once the warehouse is open. */
 struct warehouse {
     const struct config *config;
@@ -14,6 +16,8 @@ struct warehouse {
     int uploads_fd;
     int scratch_fd;
     struct catalog_pool *catalogs;
+    struct audit *audit;
+    struct passwords *passwords;
     struct objects *objects;
     struct heads *heads;
     struct holds *holds;

@@ -197,10 +197,16 @@ static bool file_result(struct request *request, struct error *err)
 
 static bool run_operation(struct request *request, struct error *err)
 {
-    struct principal who = {.scope = *request->scope, .is_duckling = true};
-    json_t *result =
-        warehouse_run(request->warehouse, &who, field_text_or(request->body, "operation", ""),
-                      json_object_get(request->body, "arguments"), err);
+    json_t *arguments = json_object_get(request->body, "arguments");
+    int32_t session = (int32_t)field_integer(arguments, "process_id");
+    json_object_del(arguments, "process_id");
+    struct principal who = {
+        .scope = *request->scope,
+        .token_id = flocks_token_of(request->warehouse->flocks, request->duckling, session),
+        .is_duckling = true,
+    };
+    json_t *result = warehouse_run(request->warehouse, &who,
+                                   field_text_or(request->body, "operation", ""), arguments, err);
     request->reply = message_pack("{s:o?}", "result", result);
     return result != NULL;
 }

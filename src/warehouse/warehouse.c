@@ -12,9 +12,11 @@
 #include "collector/collector.h"
 #include "config/config.h"
 #include "heads/hold.h"
+#include "warehouse/audit.h"
 #include "warehouse/chores.h"
 #include "warehouse/filters.h"
 #include "warehouse/organizations.h"
+#include "warehouse/passwords.h"
 #include "warehouse/requests.h"
 #include "warehouse/results.h"
 #include "warehouse/uploads.h"
@@ -43,7 +45,7 @@ static bool open_folders(struct warehouse *warehouse, struct error *err)
 
 static bool open_catalog(struct warehouse *warehouse, struct error *err)
 {
-    char *path = text_format("%s/catalog.sqlite", warehouse->config->data);
+    char *path = text_format("%s/" CATALOG_FILE, warehouse->config->data);
     warehouse->catalogs = catalog_pool_open(path, err);
     free(path);
     return warehouse->catalogs != NULL;
@@ -56,6 +58,8 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     if (!open_folders(warehouse, err) || !open_catalog(warehouse, err) ||
         !(warehouse->objects = objects_open(warehouse->folder_fd, err)))
         return false;
+    warehouse->audit = audit_new(warehouse->catalogs);
+    warehouse->passwords = passwords_new();
     warehouse->heads = heads_new(warehouse->config, warehouse->objects);
     warehouse->holds = holds_new(warehouse->heads, warehouse->objects);
     warehouse->filters = filters_new(warehouse->catalogs);
@@ -98,6 +102,8 @@ void warehouse_close(struct warehouse *warehouse)
     holds_free(warehouse->holds);
     heads_free(warehouse->heads);
     objects_close(warehouse->objects);
+    passwords_free(warehouse->passwords);
+    audit_free(warehouse->audit);
     catalog_pool_close(warehouse->catalogs);
     file_close(&warehouse->scratch_fd);
     file_close(&warehouse->uploads_fd);

@@ -4,12 +4,15 @@
 #define BROOD_WAREHOUSE_WAREHOUSE_H
 
 #include "flock/flock.h"
+#include "net/peer.h"
 
 struct warehouse;
 
-#define NAME_MAX_BYTES   255
-#define ADMIN_TOKEN_FILE "admin.token"
-#define FIRST_DATABASE   "my_db"
+#define NAME_MAX_BYTES     255
+#define ADMIN_TOKEN_FILE   "admin.token"
+#define FIRST_ORGANIZATION "default"
+#define FIRST_ADMIN        "admin"
+#define FIRST_DATABASE     "my_db"
 
 /* Opens the data folder, creating it if it is missing, and keeps other servers out of it for as
  * long as the descriptor is open. Returns -1 on failure. */
@@ -33,16 +36,25 @@ struct flocks *warehouse_flocks(const struct warehouse *warehouse);
 struct principal {
     struct scope scope;
     char name[NAME_MAX_BYTES + 1]; /* of the account */
+    struct id organization_id;
     struct id token_id;
-    int64_t expires_at; /* 0 for never */
-    json_t *limits;     /* or NULL */
-    bool is_duckling;   /* asking on behalf of SQL; then only `scope` is known */
+    struct id parent_token_id; /* of a short-lived token */
+    int64_t expires_at;        /* 0 for never */
+    json_t *limits;            /* or NULL */
+    struct peer peer;
+    bool is_duckling; /* asking for SQL; then only `scope` and perhaps `token_id` are known */
 };
 
-/* Fails with 28P01. Call principal_clear() afterwards in either case. */
+/* Fails with 28P01, and audits that. Call principal_clear() afterwards in either case. */
 MUST_USE bool warehouse_authenticate(struct warehouse *warehouse, const char *token,
-                                     struct principal *who, struct error *err);
+                                     const struct peer *peer, struct principal *who,
+                                     struct error *err);
 void principal_clear(struct principal *who);
+
+/* Mints a token on the strength of access to the data folder, which need not be locked. The caller
+ * owns the result, whose `token` is the secret. */
+MUST_USE json_t *warehouse_recover_token(const char *data, const char *organization,
+                                         const char *username, struct error *err);
 
 /* Runs the operation of that name (see warehouse/operations.c) with `arguments`, an object that is
  * borrowed. The caller owns the result, which is NULL after a failure. */
@@ -55,7 +67,7 @@ uint64_t warehouse_version(const struct warehouse *warehouse);
 /* Logs in and starts a session. `settings` is an object of strings: the connection keys and the
  * session's settings. Returns the seat, with the session's socket in `*fd`. */
 MUST_USE struct seat *warehouse_connect(struct warehouse *warehouse, const char *token,
-                                        const char *database, const json_t *settings, int *fd,
-                                        struct error *err);
+                                        const struct peer *peer, const char *database,
+                                        const json_t *settings, int *fd, struct error *err);
 
 #endif

@@ -39,6 +39,7 @@ bool guest_command(struct guest *guest, const struct command *command, json_t **
     json_auto_t *arguments = json_copy(command->arguments);
     if (!command->form->in_transaction)
         add_current_database(guest, arguments);
+    json_object_set_new(arguments, "process_id", json_integer(guest->process_id));
     json_t *result = gateway_run(command->form->operation, arguments, err);
     if (result && command->form->columns)
         *rows = json_is_array(result) ? result : json_pack("[o]", result);

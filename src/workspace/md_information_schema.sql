@@ -1,6 +1,12 @@
 -- MotherDuck's views. Each is a list that the gateway makes for the asking account:
 -- brood_list('x') is the result of its operation `list_x`, as JSON.
 
+CREATE VIEW audit_log AS
+SELECT unnest(system.main.from_json(system.main.brood_list('audit_log'), '[{
+    "logged_at": "TIMESTAMPTZ", "username": "VARCHAR", "action": "VARCHAR", "sqlstate": "VARCHAR",
+    "details": "JSON", "token_id": "UUID", "peer": "VARCHAR"
+}]'), max_depth := 2);
+
 CREATE VIEW all_databases AS
 SELECT unnest(system.main.from_json(system.main.brood_list('all_databases'), '[{
     "alias": "VARCHAR", "is_attached": "BOOLEAN", "type": "VARCHAR",

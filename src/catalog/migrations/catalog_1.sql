@@ -9,16 +9,37 @@ CREATE TABLE organizations (
 );
 CREATE UNIQUE INDEX organizations_by_name ON organizations (lower(name));
 
+-- A deleted account keeps its row, without anything personal, for what still refers to it.
 CREATE TABLE accounts (
+    id                 TEXT PRIMARY KEY,
+    organization_id    TEXT NOT NULL REFERENCES organizations,
+    name               TEXT NOT NULL,
+    description        TEXT,
+    role               TEXT NOT NULL,    -- explorer, builder or admin
+    is_operator        INTEGER NOT NULL, -- also runs the server
+    is_service_account INTEGER NOT NULL DEFAULT 1,
+    password_hash      TEXT, -- Argon2id
+    email              TEXT,
+    first_name         TEXT,
+    last_name          TEXT,
+    created_at         BIGINT NOT NULL,
+    suspended_at       BIGINT,
+    deleted_at         BIGINT
+);
+CREATE UNIQUE INDEX accounts_by_name ON accounts (organization_id, lower(name))
+WHERE deleted_at IS NULL;
+CREATE INDEX accounts_by_role ON accounts (organization_id, role);
+
+CREATE TABLE invites (
     id              TEXT PRIMARY KEY,
     organization_id TEXT NOT NULL REFERENCES organizations,
-    name            TEXT NOT NULL,
-    description     TEXT,
-    role            TEXT NOT NULL,    -- explorer, builder or admin
-    is_operator     INTEGER NOT NULL, -- also runs the server
-    created_at      BIGINT NOT NULL
+    inviter_id      TEXT NOT NULL REFERENCES accounts,
+    hash            TEXT NOT NULL UNIQUE, -- SHA-256 of its code
+    email           TEXT,
+    role            TEXT NOT NULL,
+    expires_at      BIGINT NOT NULL
 );
-CREATE UNIQUE INDEX accounts_by_name ON accounts (organization_id, lower(name));
+CREATE INDEX invites_by_organization ON invites (organization_id, expires_at);
 
 -- Every organization has a row for each preset (explorer, builder, admin), so that a share can be
 -- granted to one.
@@ -52,16 +73,35 @@ JOIN roles
 CREATE TABLE tokens (
     id           TEXT PRIMARY KEY,
     account_id   TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    parent_id    TEXT REFERENCES tokens ON DELETE CASCADE, -- of a short-lived token
     name         TEXT NOT NULL,
     description  TEXT,
     hash         TEXT NOT NULL UNIQUE, -- SHA-256; the token itself is never stored
     read_scaling INTEGER NOT NULL,
+    is_login     INTEGER NOT NULL DEFAULT 0, -- given for a password
     databases    TEXT, -- a JSON array of the only names that it sees
     limits       TEXT, -- a JSON object
     created_at   BIGINT NOT NULL,
-    expires_at   BIGINT
+    expires_at   BIGINT,
+    last_used_at BIGINT -- to the minute
 );
-CREATE INDEX tokens_by_account ON tokens (account_id);
+CREATE INDEX tokens_by_account ON tokens (account_id, parent_id);
+CREATE INDEX tokens_by_parent ON tokens (parent_id);
+CREATE INDEX tokens_by_expiry ON tokens (expires_at);
+
+CREATE TABLE audit_log (
+    organization_id TEXT NOT NULL, -- empty if the caller is unknown
+    id              TEXT NOT NULL, -- sorts by time
+    logged_at       BIGINT NOT NULL,
+    username        TEXT,
+    token_id        TEXT,
+    peer            TEXT,
+    action          TEXT NOT NULL,
+    sqlstate        TEXT NOT NULL,
+    details         TEXT NOT NULL, -- a JSON object
+    PRIMARY KEY (organization_id, id)
+);
+CREATE INDEX audit_log_by_time ON audit_log (logged_at);
 
 CREATE TABLE databases (
     id         TEXT PRIMARY KEY,

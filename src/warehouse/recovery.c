@@ -1,0 +1,67 @@
+/* A new token for whoever can open the data folder, whether or not a server is running on it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sodium.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "warehouse/audit.h"
+#include "warehouse/organizations.h"
+#include "warehouse/tokens.h"
+
+static void record(struct catalog_pool *catalogs, const json_t *account, const json_t *minted)
+{
+    struct principal who = {0};
+    principal_name(&who, account);
+    struct audit *audit = audit_new(catalogs);
+    audit_record(audit, &(struct audit_event){&who, "recover_token", .result = minted});
+    audit_free(audit);
+}
+
+static json_t *mint(struct catalog_pool *catalogs, int folder_fd, const char *organization,
+                    const char *username, struct error *err)
+{
+    json_t *minted = NULL;
+    struct catalog *catalog = catalog_borrow(catalogs);
+    catalog_begin(catalog);
+    const json_t *account = accounts_named(
+        catalog, field_text(organizations_named(catalog, organization), "id"), username);
+    bool ok = catalog_ok(catalog, err) &&
+              (account || error_set(err, SQLSTATE_UNDEFINED_OBJECT,
+                                    "user \"%s\" does not exist in organization \"%s\"", username,
+                                    organization)) &&
+              tokens_check_standing(account, NULL, err);
+    if (ok) {
+        struct new_token token = {field_id(account, "id"), .name = "recovered"};
+        minted = tokens_insert(catalog, &token);
+        ok = catalog_commit(catalog, err);
+    }
+    if (ok)
+        record(catalogs, account, minted);
+    ok = ok && (role_of(account) != ROLE_OPERATOR || save_admin_token(folder_fd, minted, err));
+    catalog_return(catalog);
+    if (ok)
+        return minted;
+    json_decref(minted);
+    return NULL;
+}
+
+json_t *warehouse_recover_token(const char *data, const char *organization, const char *username,
+                                struct error *err)
+{
+    json_t *minted = NULL;
+    struct catalog_pool *catalogs = NULL;
+    char *path = text_format("%s/" CATALOG_FILE, data);
+    int folder_fd = open(data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder_fd < 0 || access(path, W_OK) != 0)
+        error_set_errno(err, errno, "could not open the catalog in data folder \"%s\"", data);
+    else if (sodium_init() < 0)
+        error_set(err, SQLSTATE_SYSTEM_ERROR, "could not initialize libsodium");
+    else if ((catalogs = catalog_pool_open(path, err)))
+        minted = mint(catalogs, folder_fd, organization, username, err);
+    catalog_pool_close(catalogs);
+    file_close(&folder_fd);
+    free(path);
+    return minted;
+}
