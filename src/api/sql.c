@@ -10,8 +10,11 @@
 /* A result that fails before it is this long still gets an error's status. */
 #define HELD_BACK (256 * KIB)
 
-static const char *const media_types[] = {"application/json", "text/csv; charset=utf-8"};
-static const enum row_format formats[COUNT_OF(media_types)] = {ROWS_JSON, ROWS_CSV};
+static const char *const media_types[] = {"application/json", "text/csv; charset=utf-8",
+                                          "application/vnd.apache.arrow.stream",
+                                          "application/vnd.apache.parquet"};
+static const enum row_format formats[COUNT_OF(media_types)] = {ROWS_JSON, ROWS_CSV, ROWS_ARROW,
+                                                               ROWS_PARQUET};
 
 static const char *const connection_keys[] = {
     "session_hint", "session_name", "dbinstance_inactivity_ttl", "max_staleness", "result_cache",

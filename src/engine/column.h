@@ -95,6 +95,33 @@ static inline bool column_is_null(const struct column *column, size_t slot)
     return column->view.validity && !(column->view.validity[slot / 64] >> slot % 64 & 1);
 }
 
+/* DuckDB flips a UUID's first bit, so that it sorts as a signed number. */
+#define UUID_FLIP (UINT64_C(1) << 63)
+
+/* The bits of a UHUGEINT come back as they are. */
+static inline __int128 column_integer(const struct column *column, size_t slot)
+{
+    bool is_unsigned = column->kind == KIND_UNSIGNED;
+    switch (column->size) {
+    case 1:
+        return is_unsigned ? COLUMN_VALUE(column, uint8_t, slot)
+                           : COLUMN_VALUE(column, int8_t, slot);
+    case 2:
+        return is_unsigned ? COLUMN_VALUE(column, uint16_t, slot)
+                           : COLUMN_VALUE(column, int16_t, slot);
+    case 4:
+        return is_unsigned ? (int64_t)COLUMN_VALUE(column, uint32_t, slot)
+                           : COLUMN_VALUE(column, int32_t, slot);
+    case 8:
+        return is_unsigned ? (__int128)COLUMN_VALUE(column, uint64_t, slot)
+                           : COLUMN_VALUE(column, int64_t, slot);
+    default: {
+        duckdb_v2_uhugeint_t wide = COLUMN_VALUE(column, duckdb_v2_uhugeint_t, slot);
+        return (__int128)((unsigned __int128)wide.upper << 64 | wide.lower);
+    }
+    }
+}
+
 static inline duckdb_v2_str column_bytes(const struct column *column, size_t slot)
 {
     const duckdb_v2_bytes *bytes = &COLUMN_VALUE(column, duckdb_v2_bytes, slot);

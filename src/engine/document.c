@@ -2,12 +2,15 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "pg/message.h"
 
 static const struct document_format *const formats[] = {
     [ROWS_JSON] = &json_format,
     [ROWS_CSV] = &csv_format,
     [ROWS_SPREADSHEET] = &spreadsheet_format,
+    [ROWS_ARROW] = &arrow_format,
+    [ROWS_PARQUET] = &parquet_format,
 };
 
 struct document *document_new(struct connection *connection, duckdb_v2_schema_handle schema,
@@ -94,4 +97,14 @@ void document_free(struct document *document)
     free(document->columns);
     free(document->state);
     free(document);
+}
+
+char *document_child_name(const struct column *parent, size_t index, bool is_entry)
+{
+    if (is_entry)
+        return text_copy(index == 0 ? "key" : "value");
+    if (parent->kind == KIND_LIST || parent->kind == KIND_MAP)
+        return text_copy(parent->kind == KIND_LIST ? "element" : "key_value");
+    const char *name = parent->children[index].name;
+    return *name ? text_copy(name) : text_format("element%zu", index + 1);
 }

@@ -38,6 +38,8 @@ struct document_format {
 extern const struct document_format json_format;
 extern const struct document_format csv_format;
 extern const struct document_format spreadsheet_format;
+extern const struct document_format arrow_format;
+extern const struct document_format parquet_format;
 
 MUST_USE struct document *document_new(struct connection *connection,
                                        duckdb_v2_schema_handle schema, enum row_format format);
@@ -51,5 +53,16 @@ MUST_USE bool document_finish(struct document *document, struct buffer *out, str
 
 /* Accepts NULL. */
 void document_free(struct document *document);
+
+/* The columns as the fields of a struct, which is not to be cleared. */
+static inline struct column document_row(const struct document *document)
+{
+    return (struct column){
+        .kind = KIND_STRUCT, .children = document->columns, .child_count = document->count};
+}
+
+/* For formats that name what DuckDB does not. `is_entry` says that `parent` is the child of a map.
+ * The caller frees it. */
+MUST_USE char *document_child_name(const struct column *parent, size_t index, bool is_entry);
 
 #endif

@@ -17,9 +17,6 @@ enum {
     TIME_TZ_MAX_OFFSET = 16 * 3600 - 1
 };
 
-/* DuckDB flips a UUID's first bit, so that it sorts as a signed number. */
-#define UUID_FLIP (UINT64_C(1) << 63)
-
 void writer_clear(struct writer *writer)
 {
     zone_free(writer->zone);
@@ -27,30 +24,6 @@ void writer_clear(struct writer *writer)
 }
 
 /* Reading values */
-
-/* The bits of a UHUGEINT come back as they are. */
-static inline __int128 integer_at(const struct column *column, size_t slot)
-{
-    bool is_unsigned = column->kind == KIND_UNSIGNED;
-    switch (column->size) {
-    case 1:
-        return is_unsigned ? COLUMN_VALUE(column, uint8_t, slot)
-                           : COLUMN_VALUE(column, int8_t, slot);
-    case 2:
-        return is_unsigned ? COLUMN_VALUE(column, uint16_t, slot)
-                           : COLUMN_VALUE(column, int16_t, slot);
-    case 4:
-        return is_unsigned ? (int64_t)COLUMN_VALUE(column, uint32_t, slot)
-                           : COLUMN_VALUE(column, int32_t, slot);
-    case 8:
-        return is_unsigned ? (__int128)COLUMN_VALUE(column, uint64_t, slot)
-                           : COLUMN_VALUE(column, int64_t, slot);
-    default: {
-        duckdb_v2_uhugeint_t wide = COLUMN_VALUE(column, duckdb_v2_uhugeint_t, slot);
-        return (__int128)((unsigned __int128)wide.upper << 64 | wide.lower);
-    }
-    }
-}
 
 static inline struct pg_clock clock_at(const struct column *column, size_t slot, bool nanoseconds)
 {
@@ -100,12 +73,12 @@ static inline char *format(char *at, struct writer *writer, const struct column 
         return at + 1;
     case KIND_SIGNED:
         if (column->size <= 8)
-            return pg_format_integer(at, (int64_t)integer_at(column, slot));
+            return pg_format_integer(at, (int64_t)column_integer(column, slot));
         /* fall through */
     case KIND_DECIMAL:
-        return pg_format_decimal(at, integer_at(column, slot), column->scale);
+        return pg_format_decimal(at, column_integer(column, slot), column->scale);
     case KIND_UNSIGNED:
-        return pg_format_unsigned(at, (unsigned __int128)integer_at(column, slot));
+        return pg_format_unsigned(at, (unsigned __int128)column_integer(column, slot));
     case KIND_FLOAT:
         return pg_format_float(at, COLUMN_VALUE(column, float, slot));
     case KIND_DOUBLE:
@@ -458,14 +431,14 @@ static inline bool add_binary(struct writer *writer, const struct column *column
         buffer_add_u8(out, COLUMN_VALUE(column, uint8_t, slot) != 0);
         return true;
     case OID_INT2:
-        buffer_add_u16(out, (uint16_t)integer_at(column, slot));
+        buffer_add_u16(out, (uint16_t)column_integer(column, slot));
         return true;
     case OID_INT4:
     case OID_OID:
-        buffer_add_u32(out, (uint32_t)integer_at(column, slot));
+        buffer_add_u32(out, (uint32_t)column_integer(column, slot));
         return true;
     case OID_INT8:
-        buffer_add_u64(out, (uint64_t)integer_at(column, slot));
+        buffer_add_u64(out, (uint64_t)column_integer(column, slot));
         return true;
     case OID_FLOAT4:
         buffer_add_u32(out, COLUMN_VALUE(column, uint32_t, slot));

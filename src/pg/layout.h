@@ -31,11 +31,17 @@ enum row_format {
     ROWS_JSON,
     ROWS_CSV,
     ROWS_SPREADSHEET, /* CSV in which no text is taken for a formula */
+    ROWS_ARROW,
+    ROWS_PARQUET,
 };
+
+/* A Parquet file starts and ends with the first; an Arrow stream ends with the second. */
+#define PARQUET_MAGIC "PAR1"
+#define ARROW_END     "\377\377\377\377\0\0\0\0"
 
 static inline bool row_format_is_document(enum row_format format)
 {
-    return format >= ROWS_JSON && format <= ROWS_SPREADSHEET;
+    return format >= ROWS_JSON && format <= ROWS_PARQUET;
 }
 
 /* The punctuation of COPY's text and CSV formats. */

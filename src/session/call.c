@@ -162,6 +162,10 @@ static void seal(struct buffer *out, const struct portal *portal)
         if (traits->counted)
             buffer_printf(out, " %" PRIu64, portal->count);
         buffer_add_text(out, "\"}\n");
+    } else if (portal->format == ROWS_ARROW && traits->returns_rows) {
+        buffer_add(out, ARROW_END, sizeof ARROW_END - 1);
+    } else if (portal->format == ROWS_PARQUET && traits->returns_rows) {
+        buffer_add_text(out, PARQUET_MAGIC);
     }
     pg_end(out, begun);
 }
