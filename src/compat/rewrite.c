@@ -109,7 +109,8 @@ static bool is_call(const struct node *name)
     if (!node_is(name + 1, "(") || names_cte(name) || node_is(name - 1, "::") ||
         (is_qualified(name) && !is_catalog_schema(name - 2)))
         return false;
-    if (previous->clause == CLAUSE_FROM && node_is(previous, "as )"))
+    if (previous->clause == CLAUSE_FROM &&
+        (node_is(previous, "as )") || node_is_identifier(previous)))
         return false;
     if (node_is(previous, "on"))
         return previous->clause == CLAUSE_FROM;

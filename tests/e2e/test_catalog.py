@@ -268,10 +268,21 @@ def test_the_users_own_names_are_left_alone(connection):
     assert connection.rows("SELECT pg_class, version, regclass FROM pg_notes") == [(1, 2, "{1}")]
     assert connection.value("SELECT 2 IS DISTINCT FROM pg_class FROM pg_notes")
     assert connection.value("WITH pg_type AS (SELECT 5) SELECT * FROM pg_type") == 5
-    assert connection.value("SELECT * FROM main.pg_user") == 7
+    assert connection.value("SELECT a FROM main.pg_user version(a)") == 7
     assert connection.rows("SELECT main.quote_ident(1), to_char(1, '%Y')") == [("mine", "mine")]
     assert connection.value("SELECT generate_series(1, 2) FROM pg_notes") == [1, 2]
     assert connection.value("SELECT format('{}', amname) FROM pg_am WHERE oid = 2") == "heap"
+
+
+def test_the_search_path_decides_between_namesakes(connection):
+    connection.execute("""
+        CREATE SCHEMA s; CREATE TABLE t(x text); CREATE TABLE s.t(x text);
+        CREATE INDEX i ON t(lower(x), x); SET search_path = s""")
+    sql = "SELECT oid::regclass, oid = 't'::regclass, pg_table_is_visible(oid) FROM pg_class"
+    found = connection.rows(sql + " WHERE relname = 't' ORDER BY 1")
+    assert found == [("main.t", False, False), ("t", True, True)]
+    sql = "SELECT attname FROM pg_attribute WHERE attrelid = 'main.i'::regclass ORDER BY attnum"
+    assert connection.rows(sql) == [("expr",), ("x",)]
 
 
 def test_only_the_current_database_shows(account, connection):

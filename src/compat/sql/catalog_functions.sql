@@ -29,20 +29,27 @@ CREATE MACRO brood_missing(kind, name) AS
 if(name IS NULL, NULL, error(kind || ' "' || name || '" does not exist'));
 
 CREATE MACRO to_regclass(_name) AS
-(SELECT min(_value)
- FROM (SELECT unnest([[lower(schema), lower(r.name)], if(is_visible, [lower(r.name)], NULL)]), oid
-       FROM brood_relation_names() r) _(_key, _value)
- WHERE _key = brood_name_parts(_name)[-2:]);
+(SELECT arg_min(_value, coalesce(_rank, 0))
+ FROM (SELECT lower(name), lower(schema), list_position(brood_path(), schema), oid
+       FROM brood_relations()) _(_key, _schema, _rank, _value)
+ WHERE _key = brood_name_parts(_name)[-1]
+   AND coalesce(_schema = brood_name_parts(_name)[-2], _rank IS NOT NULL));
 
 CREATE MACRO brood_from_regclass
 (_oid BIGINT) AS _oid::uint32,
 (_name VARCHAR) AS
 coalesce(try_cast(_name AS uint32), to_regclass(_name), brood_missing('relation', _name));
 
+-- A correlated subquery would run even if the caller has no rows, as many of psql's have not. Maps
+-- are searched from end to end, hence the two levels.
+CREATE MACRO brood_relation_map() AS
+(SELECT map(list(bucket), list(names))
+ FROM (SELECT oid % 251 AS bucket,
+              map(list(oid), list(brood_qualified(schema, name, is_visible))) AS names
+       FROM brood_relation_names() GROUP BY bucket));
+
 CREATE MACRO brood_show_regclass(_oid) AS
-coalesce((SELECT _value FROM (SELECT oid, brood_qualified(schema, name, is_visible)
-                              FROM brood_relation_names()) _(_key, _value) WHERE _key = _oid),
-         if(_oid = 0, '-', _oid::text));
+coalesce(brood_relation_map()[_oid % 251][_oid], if(_oid = 0, '-', _oid::text));
 
 CREATE MACRO to_regtype(_name) AS
 (SELECT min(_value)
@@ -59,15 +66,15 @@ coalesce(try_cast(_name AS uint32), to_regtype(_name), brood_missing('type', _na
 
 CREATE MACRO brood_modifier_text(_type, _modifier) AS
 CASE WHEN _modifier IS NULL OR _modifier < 0 THEN ''
-     WHEN _type IN (1700, 1231) THEN format('({},{})', (_modifier - 4) >> 16,
-          (_modifier - 4) & 65535)
+     WHEN _type IN (1700, 1231) THEN
+         format('({},{})', (_modifier - 4) >> 16, (_modifier - 4) & 65535)
      WHEN _type IN (1042, 1043, 1014, 1015) THEN format('({})', _modifier - 4)
      ELSE format('({})', _modifier) END;
 
 CREATE MACRO format_type(_oid, _modifier) AS
 coalesce((SELECT _value FROM (SELECT oid, sql_name FROM brood_types()) _(_key, _value)
-          WHERE _key = _oid::uint32), CASE WHEN _oid::uint32 = 0 THEN '-'
-          WHEN _oid::uint32 > 0 THEN '???' END)
+          WHERE _key = _oid::uint32),
+         CASE WHEN _oid::uint32 = 0 THEN '-' WHEN _oid::uint32 > 0 THEN '???' END)
 .regexp_replace('( with.*|\[\]|$)', brood_modifier_text(_oid::uint32, _modifier::int) || '\1');
 
 CREATE MACRO brood_show_regtype(_oid) AS format_type(_oid, NULL);
@@ -148,8 +155,8 @@ CREATE MACRO pg_get_viewdef(_view, _pretty := false) AS
 CREATE MACRO pg_get_expr(_expression, _relation, _pretty := false) AS _expression::text;
 
 CREATE MACRO pg_get_function_arguments(_oid) AS
-(SELECT array_to_string(_value, ', ') FROM (SELECT oid, parameters
- FROM brood_routines()) _(_key, _value)
+(SELECT array_to_string(_value, ', ')
+ FROM (SELECT oid, parameters FROM brood_routines()) _(_key, _value)
  WHERE _key = _oid::uint32);
 
 CREATE MACRO pg_get_function_identity_arguments(_oid) AS pg_get_function_arguments(_oid);
@@ -245,8 +252,8 @@ CASE _type WHEN 21 THEN 16 WHEN 23 THEN 32 WHEN 20 THEN 64 WHEN 700 THEN 24 WHEN
            WHEN 1700 THEN (nullif(_modifier, -1) - 4) >> 16 END;
 
 CREATE MACRO _pg_numeric_scale(_type, _modifier) AS
-CASE WHEN _type IN (20, 21, 23) THEN 0 WHEN _type = 1700 THEN (nullif(_modifier,
-     -1) - 4) & 65535 END;
+CASE WHEN _type IN (20, 21, 23) THEN 0
+     WHEN _type = 1700 THEN (nullif(_modifier, -1) - 4) & 65535 END;
 
 CREATE MACRO _pg_datetime_precision(_type, _modifier) AS
 CASE WHEN _type = 1082 THEN 0 WHEN _type IN (1083, 1114, 1184, 1186, 1266) THEN 6 END;

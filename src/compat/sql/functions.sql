@@ -2,7 +2,7 @@
 
 CREATE MACRO version() AS
 'PostgreSQL ' || current_setting('server_version') ||
-     ' (Brood, DuckDB ' || system.main.version() || ')';
+' (Brood, DuckDB ' || system.main.version() || ')';
 
 CREATE MACRO pg_encoding_to_char(_encoding) AS if(_encoding = 6, 'UTF8', '');
 CREATE MACRO pg_client_encoding() AS 'UTF8';

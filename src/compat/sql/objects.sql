@@ -102,8 +102,8 @@ FROM constraints LEFT JOIN links USING (oid);
 CREATE MACRO brood_linked_tables() AS TABLE
 SELECT DISTINCT brood_schema(database_name, schema_name) AS linked_schema, linked_name
 FROM (SELECT *, unnest([lower(table_name), lower(referenced_table)]) AS linked_name
-      FROM duckdb_constraints() WHERE brood_is_shown(database_name)
-           AND referenced_table IS NOT NULL);
+      FROM duckdb_constraints()
+      WHERE brood_is_shown(database_name) AND referenced_table IS NOT NULL);
 
 CREATE MACRO brood_created_indexes() AS TABLE
 SELECT brood_schema(database_name, schema_name) AS schema, index_name AS name,
@@ -123,13 +123,13 @@ SELECT oid, schema, name, table_id, is_unique, false,
 FROM (SELECT *, unnest(keys) AS key, generate_subscripts(keys, 1) AS place
       FROM brood_created_indexes()) i
 LEFT JOIN (FROM duckdb_columns() SEMI JOIN duckdb_indexes() USING (table_oid))
-  ON table_oid = table_id AND lower(column_name) = if(key LIKE '(%', NULL,
-       brood_name_parts(key)[-1])
+  ON table_oid = table_id
+ AND lower(column_name) = if(key LIKE '(%', NULL, brood_name_parts(key)[-1])
 GROUP BY ALL;
 
 CREATE MACRO brood_indexes() AS TABLE
-SELECT i.*, t.oid AS relation FROM brood_bare_indexes() i
-JOIN brood_tables() t ON t.id = i.table_id;
+SELECT i.*, t.oid AS relation
+FROM brood_bare_indexes() i JOIN brood_tables() t ON t.id = i.table_id;
 
 CREATE MACRO brood_relations() AS TABLE
 SELECT *, brood_namespace(schema) AS namespace
@@ -147,17 +147,21 @@ FROM (SELECT oid, schema, name, kind, row_count, column_count, check_count, has_
       UNION ALL
       SELECT oid, schema, name, kind, -1, 0, 0, false FROM brood_builtin_relations());
 
--- The columns of tables, views and indexes. An index's expression counts as text.
+-- The columns of tables, views and indexes, from one scan. An index's expression counts as text.
 CREATE MACRO brood_attributes() AS TABLE
-SELECT relation, name, number, type, modifier, not_null, "default", is_generated
-FROM brood_columns() WHERE brood_in_band(relation, 0)
-UNION ALL
-SELECT oid, coalesce(column_name, 'expr'), place::int2,
-       brood_type_oid(coalesce(data_type, 'VARCHAR'))::uint32,
-       brood_type_modifier(coalesce(data_type, 'VARCHAR'))::int, false, NULL, false
-FROM (SELECT oid, table_id, unnest(numbers) AS number, generate_subscripts(numbers, 1) AS place
-      FROM brood_bare_indexes() WHERE oid >= brood_band_start(1))
-LEFT JOIN duckdb_columns() ON table_oid = table_id AND column_index = number;
+SELECT oid AS relation, if(key = 0, 'expr', column_name) AS name,
+       coalesce(place, column_index)::int2 AS number,
+       brood_type_oid(if(key = 0, 'VARCHAR', data_type))::uint32 AS type,
+       if(key = 0, -1, brood_type_modifier(data_type))::int AS modifier,
+       key IS NULL AND NOT is_nullable AS not_null,
+       key IS NULL AND column_default IS NOT NULL AS has_default,
+       key IS NULL AND c.is_generated AS is_generated
+FROM duckdb_columns() c
+JOIN (SELECT oid, id, NULL AS key, NULL AS place FROM brood_tables() WHERE brood_in_band(oid, 0)
+      UNION ALL
+      SELECT oid, table_id, unnest(numbers), generate_subscripts(numbers, 1)
+      FROM brood_bare_indexes() WHERE oid >= brood_band_start(1)) ON id = table_oid
+WHERE key IS NULL OR column_index = greatest(key, 1);
 
 CREATE MACRO brood_enums() AS TABLE
 SELECT brood_schema(database_name, schema_name) AS schema, type_name AS name,
@@ -182,11 +186,12 @@ FROM (SELECT routine FROM brood_builtin_types() UNION SELECT 'enum_'),
 
 CREATE MACRO brood_routines() AS TABLE
 SELECT (brood_routine_oid(function_name) - 1 + row_number() OVER (
-            PARTITION BY function_name ORDER BY database_name, schema_name,
-            parameters))::uint32 AS oid,
-       function_name AS name, brood_namespace(brood_schema(database_name,
-       schema_name)) AS namespace, function_type = 'table_macro' AS returns_rows, parameters,
-       macro_definition AS source, comment
+            PARTITION BY function_name
+            ORDER BY database_name, schema_name, parameters))::uint32 AS oid,
+       function_name AS name,
+       brood_namespace(brood_schema(database_name, schema_name)) AS namespace,
+       function_type = 'table_macro' AS returns_rows, parameters, macro_definition AS source,
+       comment
 FROM duckdb_functions() WHERE brood_is_shown(database_name) AND NOT internal
 UNION ALL
 SELECT oid, name, 11::uint32, false, [], NULL, NULL FROM brood_type_routines();

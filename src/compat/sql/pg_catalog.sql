@@ -8,9 +8,10 @@ FROM brood_schemas();
 
 CREATE MACRO pg_class() AS TABLE
 SELECT oid, name AS relname, namespace AS relnamespace, 0::uint32 AS reltype,
-       0::uint32 AS reloftype, 10::uint32 AS relowner, (CASE kind WHEN 'r' THEN 2
-       WHEN 'i' THEN 403 ELSE 0 END)::uint32 AS relam, 0::uint32 AS relfilenode,
-       0::uint32 AS reltablespace, 0 AS relpages, row_count::real AS reltuples,
+       0::uint32 AS reloftype, 10::uint32 AS relowner,
+       (CASE kind WHEN 'r' THEN 2 WHEN 'i' THEN 403 ELSE 0 END)::uint32 AS relam,
+       0::uint32 AS relfilenode, 0::uint32 AS reltablespace, 0 AS relpages,
+       row_count::real AS reltuples,
        0 AS relallvisible, 0::uint32 AS reltoastrelid, has_index AS relhasindex,
        false AS relisshared, if(schema = 'pg_temp_1', 't', 'p') AS relpersistence, kind AS relkind,
        column_count::int2 AS relnatts, check_count::int2 AS relchecks, false AS relhasrules,
@@ -29,7 +30,7 @@ SELECT relation AS attrelid, c.name AS attname, type AS atttypid, -1 AS attstatt
        t.length AS attlen, number AS attnum, (t.element <> 0)::int AS attndims, -1 AS attcacheoff,
        modifier AS atttypmod, t.length IN (1, 2, 4, 8) AS attbyval, 'i' AS attalign,
        if(t.length < 0, 'x', 'p') AS attstorage, '' AS attcompression, not_null AS attnotnull,
-       "default" IS NOT NULL AS atthasdef, false AS atthasmissing, '' AS attidentity,
+       has_default AS atthasdef, false AS atthasmissing, '' AS attidentity,
        if(is_generated, 's', '') AS attgenerated, false AS attisdropped, true AS attislocal,
        0 AS attinhcount, t.collation AS attcollation, NULL::text[] AS attacl,
        NULL::text[] AS attoptions, NULL::text[] AS attfdwoptions, NULL::text AS attmissingval

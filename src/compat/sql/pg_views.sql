@@ -38,9 +38,11 @@ CREATE MACRO pg_timezone_names() AS TABLE FROM system.main.pg_timezone_names();
 
 -- Only the number of rows is kept track of.
 CREATE MACRO pg_stat_user_tables() AS TABLE
-SELECT oid AS relid, schema AS schemaname, name AS relname, row_count AS n_live_tup,
+SELECT oid AS relid, schema AS schemaname, name AS relname,
        unnest(NULL::STRUCT(seq_scan int8, seq_tup_read int8, idx_scan int8, idx_tup_fetch int8,
-           n_tup_ins int8, n_tup_upd int8, n_tup_del int8, n_tup_hot_upd int8, n_dead_tup int8,
+           n_tup_ins int8, n_tup_upd int8, n_tup_del int8, n_tup_hot_upd int8)),
+       row_count AS n_live_tup,
+       unnest(NULL::STRUCT(n_dead_tup int8,
            n_mod_since_analyze int8, n_ins_since_vacuum int8, last_vacuum timestamptz,
            last_autovacuum timestamptz, last_analyze timestamptz, last_autoanalyze timestamptz,
            vacuum_count int8, autovacuum_count int8, analyze_count int8, autoanalyze_count int8))
