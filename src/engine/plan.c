@@ -89,7 +89,7 @@ bool statement_plan(struct statement *statement, const struct arguments *argumen
                     struct error *err)
 {
     *plan = NULL;
-    if (statement->kind == STATEMENT_SEVERAL)
+    if (statement->kind == STATEMENT_SEVERAL || statement->kind == STATEMENT_EXPLAIN)
         return true;
 
     struct buffer planned = {0};

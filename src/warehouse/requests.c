@@ -104,13 +104,15 @@ static bool open_to_read(struct request *request, struct error *err)
 
 static bool open_to_write(struct request *request, enum lease_patience patience, struct error *err)
 {
-    const json_t *source = find_source(request, RIGHTS_WRITE_SCHEMAS, err);
+    /* Only after a claim that waits does a duckling ask again which schemas it may write. */
+    enum rights needed = patience == LEASE_WAIT ? RIGHTS_WRITE_SCHEMAS : RIGHTS_WRITE;
+    const json_t *source = find_source(request, needed, err);
     if (!source)
         return false;
     struct hold *hold = begin_hold(request, source);
     struct snapshot snapshot;
     if (hold_take_lease(hold, request->catalog, patience, &snapshot, err) &&
-        hand_over(request, hold, RIGHTS_WRITE_SCHEMAS, &snapshot, 0, err))
+        hand_over(request, hold, needed, &snapshot, 0, err))
         return true;
     hold_close(hold, request->catalog);
     return false;

@@ -44,7 +44,6 @@ static const char *const readers[] = {
     "INTERSECT",
     "RECURSIVE_CTE",
     "MATERIALIZED_CTE",
-    "EXPLAIN",
     "SET",
     "RESET",
     NULL,
@@ -153,11 +152,10 @@ static bool check_node(void *context, const json_t *node)
 bool confine_refuse_unjudged(const struct database *database, struct error *err)
 {
     error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE,
-              "permission denied: cannot check this statement against the schemas granted in "
-              "database \"%s\"",
+              "permission denied: a transaction that writes to database \"%s\" under a schema "
+              "grant cannot have a statement whose plan is unknown, such as PIVOT or EXPLAIN",
               database->alias);
-    return error_hint(err, "Run it in a transaction of its own, and store its result by way of a "
-                           "temporary table.");
+    return error_hint(err, "Run that statement alone. A temporary table can keep its result.");
 }
 
 static bool make_read_only(struct guest *guest, struct database *database, struct error *err)
@@ -171,8 +169,11 @@ static bool make_read_only(struct guest *guest, struct database *database, struc
         return confine_refuse_unjudged(database, err);
     if (use)
         use->written = false;
-    return lease_yield(database, YIELD_PATIENCE, err) &&
-           database_ensure(database, 0, WANT_TO_READ, err);
+    if (!lease_yield(database, YIELD_PATIENCE, err))
+        return false;
+    if (use && !use->earlier)
+        use->outdated = false;
+    return database_ensure(database, 0, WANT_TO_READ, err);
 }
 
 static bool run_unjudged(struct guest *guest, struct error *err)
@@ -189,7 +190,7 @@ bool confine_allows_lease(const struct database *database)
 {
     for (const struct guest *guest = workspace.guests; database->schemas && guest;
          guest = guest->hh.next) {
-        if (guest->unjudged)
+        if (guest->unjudged && guest->running)
             return false;
     }
     return true;

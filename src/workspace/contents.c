@@ -34,10 +34,17 @@ static const struct {
     [CONTENT_TYPE] =
         {"SELECT 'TYPE', schema_oid, type_name FROM duckdb_types() WHERE NOT internal AND ",
          "type_oid"},
-    [CONTENT_SEQUENCE] = {"SELECT 'SEQUENCE', schema_oid, sequence_name, NULL,"
-                          "  sequence_oid IN (SELECT objid FROM duckdb_dependencies()) "
-                          "FROM duckdb_sequences() WHERE ",
-                          "sequence_oid"},
+    /* DuckDB forgets what a table depends on once a foreign key refers to it. */
+    [CONTENT_SEQUENCE] =
+        {"SELECT 'SEQUENCE', schema_oid, sequence_name, NULL,"
+         "  sequence_oid IN (SELECT objid FROM duckdb_dependencies()) OR EXISTS ("
+         "    FROM (SELECT lower(replace(sql, '\"', '')) AS ddl, schema_oid AS home"
+         "          FROM duckdb_tables() WHERE database_name = current_database())"
+         "    WHERE contains(ddl, lower(schema_name || '.' || sequence_name) || ''')')"
+         "       OR ((home = schema_oid OR schema_name = 'main')"
+         "           AND contains(ddl, 'nextval(''' || lower(sequence_name) || ''')'))) "
+         "FROM duckdb_sequences() WHERE ",
+         "sequence_oid"},
     [CONTENT_SCHEMA] = {"SELECT 'SCHEMA', oid FROM duckdb_schemas() WHERE NOT internal AND ",
                         "oid"},
 };

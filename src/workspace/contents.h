@@ -23,7 +23,7 @@ enum content_kind {
  *     name, schema   as a pattern sees them; a schema's name is empty
  *     path           its full name, as SQL writes it
  *     keyword        what DROP calls its kind
- *     needed         true for a sequence that something depends on */
+ *     needed         true for a sequence that a table needs, if the database is the current one */
 MUST_USE json_t *contents_list(struct connection *connection, const char *database,
                                enum content_kind kind, struct error *err);
 

@@ -42,6 +42,8 @@ void database_detach(struct database *database)
         struct use *use = guest_find_use(guest, database);
         if (use && attach.writable && (use->earlier || guest->running))
             use->outdated = true;
+        if (attach.writable && guest->claimed == database)
+            guest->claimed = NULL;
     }
 
     workspace_unlock();
@@ -156,7 +158,8 @@ bool database_ensure(struct database *database, int64_t max_staleness, enum appe
         return true;
 
     database_seize(database);
-    bool wants_lease = appetite != WANT_TO_READ && database->may_write && !database->claiming;
+    bool wants_lease = appetite != WANT_TO_READ && database->may_write && !database->schemas &&
+                       !database->claiming;
     bool ok = is_fresh(database, since) || (wants_lease && try_lease(database, appetite)) ||
               refresh(database, max_staleness, err);
     if (!ok && error_is(err, SQLSTATE_UNDEFINED_DATABASE)) {

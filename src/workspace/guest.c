@@ -33,7 +33,8 @@ static const char *resolve(const char *name, struct error *err)
 {
     workspace_lock();
     const struct database *database = NULL;
-    bool ok = sources_update(err);
+    bool is_known = !*name || sources_find(name, strlen(name));
+    bool ok = is_known ? sources_update(err) : sources_relist(err);
     if (ok)
         database = *name ? sources_find(name, strlen(name)) : find_default();
     workspace_unlock();

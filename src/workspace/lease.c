@@ -49,6 +49,26 @@ static int64_t settle_writers(const struct database *database)
     return again;
 }
 
+void lease_note_retry(struct guest *guest)
+{
+    struct use *use = guest_find_use(guest, guest->claimed);
+    if (use && use->now && !use->outdated && use->database->attach.writable)
+        use->written = true;
+}
+
+void lease_end_retry(struct guest *guest)
+{
+    const struct use *use = guest_find_use(guest, guest->claimed);
+    if (!use || !use->written)
+        return;
+    guest->claimed = NULL;
+    for (const struct guest *other = workspace.guests; other; other = other->hh.next) {
+        if (other->claimed == use->database)
+            return;
+    }
+    use->database->kept_until = 0;
+}
+
 static bool refuse_busy(struct error *err)
 {
     return error_set(err, SQLSTATE_LOCK_NOT_AVAILABLE, "the database is being written");

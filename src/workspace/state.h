@@ -80,7 +80,8 @@ struct guest {
 
     struct use *uses;
     size_t use_count;
-    bool unjudged;                  /* its statement's plan is unknown; see confine.c */
+    struct database *claimed;       /* for a write that has yet to be tried again */
+    bool unjudged;                  /* its transaction has a plan unknown to confine.c */
     const struct database *suspect; /* was revoked, and the transaction may still have it open */
 
     /* Each is in force while its SQLSTATE is not empty. */
@@ -173,6 +174,12 @@ void database_tidy(struct database *database);
 void tidy_if_quiet(struct database *database);
 
 /* lease.c */
+
+/* The transaction for which a lease was claimed counts as a writer from its first read on, or under
+ * a busy rival it would never get to its write. Once the transaction does, the lease need no
+ * longer be kept for it. */
+void lease_note_retry(struct guest *guest);
+void lease_end_retry(struct guest *guest);
 
 /* Detaches a writable attach once no transaction needs it, or fails with 55P03. Unlocks. */
 MUST_USE bool lease_yield(struct database *database, int64_t patience, struct error *err);

@@ -16,21 +16,31 @@ static bool is_untroubled(const struct guest *guest, struct error *err)
     return !guest->troubled;
 }
 
-/* An owner takes a lease that nobody has, because a transaction that has read cannot change to a
- * writable attach later. */
+/* A transaction that has read cannot change to a writable attach later, nor can one that has run
+ * anything start over. So an owner takes a lease that nobody has, and so does a write that comes
+ * late in a transaction. */
 static enum appetite appetite_for(const struct guest *guest, const struct database *database)
 {
+    if (guest->visit.writes && (guest->holds & GUEST_HOLDS_TRANSACTION))
+        return WANT_LEASE_IF_IDLE;
     if (!database->is_owner)
         return WANT_TO_READ;
     return guest->visit.may_write_later ? WANT_LEASE_IF_IDLE : WANT_LEASE_IF_FREE;
 }
 
-/* A failure counts only if the statement then misses the database: a word may be something else. */
+/* A failure counts only if the statement then misses the database: a word may be something else.
+ * If the source is gone, the name may stand for a new one. */
 static void ensure(struct guest *guest, struct database *database, enum appetite appetite)
 {
     struct error err;
-    if (!database_ensure(database, guest->visit.max_staleness, appetite, &err))
+    struct id source;
+    do {
+        source = database->source;
+        if (database_ensure(database, guest->visit.max_staleness, appetite, &err))
+            return;
         guest->attach_error = err;
+    } while (sources_update(&err) && id_is_set(&database->source) &&
+             !id_equal(&source, &database->source));
 }
 
 static void get_ready(struct guest *guest, bool lists_all)
@@ -70,10 +80,7 @@ static bool note_writes(struct guest *guest, struct error *err)
     for (struct use *use = guest->uses; use < guest->uses + guest->use_count; use++) {
         if (use->outdated && (use->now || use->written))
             return fail_outdated(use->database, err);
-        if (use->now && use->database->attach.writable) {
-            use->written = true;
-            use->database->kept_until = 0;
-        }
+        use->written |= use->now && use->database->attach.writable;
     }
     return true;
 }
@@ -90,6 +97,7 @@ static bool start_running(struct guest *guest, bool has_sql, bool lists_all, str
         while (must_wait(guest) && !guest->troubled)
             workspace_wait(FOR_EVER);
     }
+    lease_note_retry(guest);
     guest->running = is_untroubled(guest, err) && (!guest->visit.writes || note_writes(guest, err));
     return guest->running;
 }
@@ -176,15 +184,6 @@ static struct database *find_refused(const struct error *err)
     return database;
 }
 
-static bool has_written(const struct guest *guest)
-{
-    for (size_t i = 0; i < guest->use_count; i++) {
-        if (guest->uses[i].written && guest->uses[i].earlier)
-            return true;
-    }
-    return false;
-}
-
 /* While it waits the guest must not hold up another lease, or two ducklings could deadlock. */
 static bool await_lease(struct guest *guest, struct database *database, struct error *err)
 {
@@ -192,6 +191,7 @@ static bool await_lease(struct guest *guest, struct database *database, struct e
         guest->uses[i].written = false;
     workspace_announce();
 
+    guest->claimed = database;
     database_claim(database);
     while (database->claiming && !guest->troubled)
         workspace_wait(FOR_EVER);
@@ -202,18 +202,15 @@ static bool await_lease(struct guest *guest, struct database *database, struct e
     return !in_force(&database->claim_error);
 }
 
-static bool mend_refused_write(struct guest *guest, bool can_start_over, bool was_unjudged,
-                               struct error *err)
+static bool mend_refused_write(struct guest *guest, bool can_start_over, struct error *err)
 {
     if (!find_refused(err))
         catch_up(guest);
     struct database *database = find_refused(err);
     if (!database)
         return false;
-    if (was_unjudged && database->schemas)
+    if (guest->unjudged && database->schemas)
         return confine_refuse_unjudged(database, err);
-    if (has_written(guest))
-        return fail_outdated(database, err);
     if (!await_lease(guest, database, err))
         return false;
     if (!can_start_over)
@@ -228,8 +225,7 @@ bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error
 {
     bool refused = error_is(err, SQLSTATE_READ_ONLY);
     workspace_lock();
-    bool was_unjudged = guest->unjudged;
-    guest->running = guest->unjudged = false;
+    guest->running = false;
     workspace_announce();
     bool mended = guest->mends_left-- > 0;
     if (guest->troubled && (error_is(err, SQLSTATE_QUERY_CANCELED) || in_force(&guest->doom)))
@@ -238,9 +234,8 @@ bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error
         mended = error_set(err, SQLSTATE_SERIALIZATION_FAILURE,
                            "could not serialize access: the database has another writer now");
     else if (refused)
-        mended = mended &&
-                 mend_refused_write(guest, restart || !(guest->holds & GUEST_HOLDS_TRANSACTION),
-                                    was_unjudged, err);
+        mended = mended && mend_refused_write(
+                               guest, restart || !(guest->holds & GUEST_HOLDS_TRANSACTION), err);
     else
         mended = mended && is_about_a_missing_name(err) && mend_missing_name(guest, err);
 
@@ -253,7 +248,7 @@ bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error
 void guest_leave(struct guest *guest, unsigned holds)
 {
     workspace_lock();
-    guest->visiting = guest->running = guest->unjudged = false;
+    guest->visiting = guest->running = false;
     if (holds == 0)
         guest->suspect = NULL;
     guest->holds = holds;
@@ -265,6 +260,9 @@ void guest_leave(struct guest *guest, unsigned holds)
     guest->troubled = in_force(&guest->doom);
 
     bool goes_on = holds & GUEST_HOLDS_TRANSACTION;
+    guest->unjudged &= goes_on;
+    if (goes_on || guest->visit.writes)
+        lease_end_retry(guest);
     for (size_t i = 0; i < guest->use_count; i++) {
         struct use *use = &guest->uses[i];
         *use = (struct use){use->database, false, goes_on, goes_on && use->written,

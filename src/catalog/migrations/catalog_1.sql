@@ -194,7 +194,7 @@ CREATE TABLE attachments (
     share_id   TEXT NOT NULL REFERENCES shares ON DELETE CASCADE
 );
 CREATE UNIQUE INDEX attachments_by_alias ON attachments (account_id, lower(alias));
-CREATE INDEX attachments_by_share ON attachments (share_id);
+CREATE INDEX attachments_by_share ON attachments (share_id, account_id);
 
 CREATE TABLE uploads (
     id         TEXT PRIMARY KEY,
@@ -214,7 +214,8 @@ CREATE VIEW share_rights AS
 SELECT share_id, account_id, privilege, schema_name FROM share_grants
 UNION ALL
 SELECT share_id, account_roles.account_id, privilege, schema_name
-FROM account_roles JOIN share_grants USING (role_id);
+FROM account_roles CROSS JOIN share_grants -- in this order: a share may have many grants
+WHERE share_grants.role_id = account_roles.role_id;
 
 -- Who may read which share.
 CREATE VIEW share_readers AS
