@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <strings.h>
 #include <time.h>
 
 static int64_t read_clock(clockid_t which)
@@ -65,8 +66,11 @@ bool clock_parse(const char *text, int64_t *wall)
         for (int64_t unit = SECOND / 10; isdigit((unsigned char)*text); unit /= 10)
             fraction += (*text++ - '0') * unit;
     }
-    if (!accept(&text, " %z", &parts) && !accept(&text, " UTC", &parts))
-        accept(&text, " GMT", &parts);
+    accept(&text, " ", &parts);
+    if (strncasecmp(text, "UTC", 3) == 0 || strncasecmp(text, "GMT", 3) == 0)
+        text += 3;
+    else
+        accept(&text, "%z", &parts);
     accept(&text, " ", &parts);
 
     struct tm normal = parts;

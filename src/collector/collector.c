@@ -20,8 +20,7 @@
  * only in every so many collections. */
 #define TIDYING_ROUNDS 10
 
-/* With less free space than this, no checkpoint is asked for: one that fails ends its duckling. */
-#define LEAST_ROOM (16 * MIB)
+#define LEAST_ROOM (16 * MIB) /* on a disk that is not nearly full */
 
 /* Moments are saved some time after the instant that they carry. */
 #define SAVING_DELAY MINUTE
@@ -61,7 +60,8 @@ void collector_close(struct collector *collector)
 static bool is_nearly_full(const struct grounds *grounds)
 {
     struct statvfs disk;
-    return fstatvfs(grounds->folder_fd, &disk) == 0 && disk.f_bavail * disk.f_frsize < LEAST_ROOM;
+    return fstatvfs(grounds->folder_fd, &disk) == 0 && disk.f_blocks > 0 &&
+           disk.f_bavail * disk.f_frsize < LEAST_ROOM;
 }
 
 static bool forget_past(struct collector *collector, struct error *err)
@@ -92,8 +92,7 @@ static void collect_in_background(struct collector *collector, bool nearly_full)
 {
     uint64_t freed = 0;
     struct error err;
-    if (!nearly_full)
-        tidying_ask_writers(&collector->grounds, ++collector->rounds % TIDYING_ROUNDS == 0);
+    tidying_ask_writers(&collector->grounds, ++collector->rounds % TIDYING_ROUNDS == 0);
     bool ok = collect(collector, nearly_full, &freed, &err);
     if (!ok && !error_is(&err, SQLSTATE_OBJECT_IN_USE))
         log_error("could not collect garbage", &err, "{}");
@@ -121,7 +120,7 @@ bool collector_run(struct collector *collector, struct collection *outcome, stru
     *outcome = (struct collection){0};
     pthread_mutex_lock(&collector->mutex);
     bool ok = !is_nearly_full(grounds) || collect(collector, true, &outcome->freed_bytes, err);
-    if (ok && !is_nearly_full(grounds)) {
+    if (ok) {
         outcome->busy_databases = tidying_ask_all(grounds);
         ok = collect(collector, true, &outcome->freed_bytes, err);
     }

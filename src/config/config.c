@@ -60,6 +60,7 @@ static const struct option options[] = {
     {SIZE(max_sql), "16MB", "one SQL text"},
     {SIZE(max_json), "16MB", "one JSON request body"},
     {SIZE(max_upload), "64GB", "one uploaded file"},
+    {SIZE(storage_quota), "0", "what one account may store, history included; 0 for no limit"},
 };
 
 static void *field_of(struct config *config, const struct option *option)

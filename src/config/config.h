@@ -37,6 +37,7 @@ struct config {
     int64_t max_sql;
     int64_t max_json;
     int64_t max_upload;
+    int64_t storage_quota;
 };
 
 /* `arguments` holds flags only, and ends with NULL. Call config_free() even after a failure. */

@@ -9,6 +9,7 @@
 #include "engine/internal.h"
 
 #define RAISED_PREFIX "[SQLSTATE "
+#define DAMAGED       "Structure needs cleaning" /* EUCLEAN, which the shim gives for damage */
 
 #define ANY_KIND    DUCKDB_V2_ERROR_NONE
 #define BINDER      DUCKDB_V2_ERROR_QUERY_BINDER
@@ -29,13 +30,16 @@ static const struct rule {
 } rules[] = {
     {IO, "*No space left on device", SQLSTATE_DISK_FULL},
     {IO, "*Read-only file system", SQLSTATE_READ_ONLY},
+    {IO, "*" DAMAGED, SQLSTATE_DATA_CORRUPTED},
     {IO, "No files found", SQLSTATE_UNDEFINED_FILE},
     {IO, "*No such file or directory", SQLSTATE_UNDEFINED_FILE},
     {IO, "*Permission denied", SQLSTATE_INSUFFICIENT_PRIVILEGE},
     {IO, "*Operation not permitted", SQLSTATE_INSUFFICIENT_PRIVILEGE},
-    {IO, "Corrupt database file", SQLSTATE_DATA_CORRUPTED},
+    {IO, "*Corrupt database file", SQLSTATE_DATA_CORRUPTED},
+    {ANY_KIND, "Corrupt database file", SQLSTATE_DATA_CORRUPTED},
     {IO, "", SQLSTATE_IO_ERROR},
     {FATAL, "*No space left on device", SQLSTATE_DISK_FULL},
+    {FATAL, "Failed: database has been invalidated", SQLSTATE_CRASH_SHUTDOWN},
     {FATAL, "*Read-only file system", SQLSTATE_READ_ONLY},
 
     {TRANSACTION, "*No space left on device", SQLSTATE_DISK_FULL},
@@ -44,6 +48,7 @@ static const struct rule {
     {TRANSACTION, "Attempting to write to database", SQLSTATE_FEATURE_NOT_SUPPORTED},
     {TRANSACTION, "Current transaction is aborted", SQLSTATE_FAILED_TRANSACTION},
     {TRANSACTION, "Cannot*CHECKPOINT", SQLSTATE_OBJECT_IN_USE},
+    {TRANSACTION, "Database name * was already used", SQLSTATE_SERIALIZATION_FAILURE},
     {TRANSACTION, "*onflict", SQLSTATE_SERIALIZATION_FAILURE},
     {TRANSACTION, "Failed to commit*duplicate key", SQLSTATE_UNIQUE_VIOLATION},
     {TRANSACTION, "Failed to commit*Could not", SQLSTATE_IO_ERROR},
@@ -180,6 +185,8 @@ static void set_error(struct error *err, const char *sqlstate, const char *messa
     error_set(err, sqlstate, "%.*s", advice ? (int)(advice - message) : -1, message);
     if (advice)
         error_hint(err, "%s", advice + 1);
+    else if (error_is(err, SQLSTATE_DATA_CORRUPTED) && strstr(message, DAMAGED))
+        error_hint(err, "A file of the database is missing or damaged. The server's log names it.");
 }
 
 static void translate(DUCKDB_V2_ERROR kind, const char *message, struct error *err)

@@ -27,6 +27,7 @@ struct hold {
     struct id database_id;
     struct id draft_id; /* none unless it writes a draft */
     atomic_bool revoked;
+    size_t new_segments; /* see hold_unpublished() */
 
     /* Written under `holds->mutex`. */
     int64_t number;
@@ -172,6 +173,7 @@ int hold_create(struct hold *hold, enum object_kind kind, struct id *id, struct 
     if (!id_is_set(&hold->draft_id) && !is_writable(hold, err))
         return -1;
     *id = id_new();
+    hold->new_segments += kind == OBJECT_SEGMENT;
     pthread_mutex_lock(&hold->holds->mutex);
     add_grant(hold, (struct grant){.id = *id, .kind = kind, .created = true});
     hold->pending = memory_resize(hold->pending, hold->pending_count + 1, sizeof *hold->pending);
@@ -296,8 +298,10 @@ static void move_on(struct hold *hold, const struct publication *publication)
 {
     pthread_mutex_lock(&hold->holds->mutex);
     hold->snapshot = publication->result;
-    if (publication->map)
+    if (publication->map) {
         advance_pending(hold, publication->map);
+        hold->new_segments = 0;
+    }
     drop_finished(hold);
     prune_grants(hold, publication->map);
     pthread_mutex_unlock(&hold->holds->mutex);
@@ -337,9 +341,25 @@ bool hold_advance(struct hold *hold, const struct wal_prefix *wal, struct error 
     return is_writable(hold, err) && lease_advance(hold->lease, wal, err);
 }
 
-void hold_close(struct hold *hold, struct catalog *catalog)
+uint64_t hold_unpublished(const struct hold *hold, struct id *database_id)
+{
+    *database_id = hold->database_id;
+    return hold->new_segments * SEGMENT_SLOTS * BLOCK_SIZE;
+}
+
+void hold_write_off(struct hold *hold)
+{
+    hold->new_segments = 0;
+}
+
+void hold_resign(struct hold *hold, struct catalog *catalog)
 {
     lease_end(hold->lease, catalog);
+}
+
+void hold_close(struct hold *hold, struct catalog *catalog)
+{
+    hold_resign(hold, catalog);
     pthread_mutex_lock(&hold->holds->mutex);
     HASH_DEL(hold->holds->table, hold);
     pthread_mutex_unlock(&hold->holds->mutex);

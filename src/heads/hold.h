@@ -52,7 +52,13 @@ MUST_USE bool hold_publish(struct hold *hold, struct catalog *catalog, const str
                            const struct wal_prefix wals[WAL_NAMES], struct error *err);
 MUST_USE bool hold_advance(struct hold *hold, const struct wal_prefix *wal, struct error *err);
 
-/* Ends its lease, if it has one. */
+/* The size, when full, of the segments that it has created since it last published a map or was
+ * written off, which is for a statement that has failed. */
+uint64_t hold_unpublished(const struct hold *hold, struct id *database_id);
+void hold_write_off(struct hold *hold);
+
+/* These end its lease, if it has one. */
+void hold_resign(struct hold *hold, struct catalog *catalog);
 void hold_close(struct hold *hold, struct catalog *catalog);
 
 /* For a duckling that has died. */

@@ -158,9 +158,10 @@ static int sync_file(struct file *file)
     struct error err;
     if (volume_sync(self->mount->volume, self->which, &err))
         return 0;
-    if (volume_check(self->mount->volume, &err))
+    if (volume_check(self->mount->volume, &err) || !self->mount->sealed)
         return fail_with_error(&err);
-    /* Only EIO makes DuckDB stop, rather than report as rolled back what may be committed. */
+    /* Only EIO makes DuckDB stop, rather than report as rolled back what may be committed. During
+     * an attach nothing is being committed. */
     log_error("sync failed", &err, "{}");
     return fail_with(EIO);
 }

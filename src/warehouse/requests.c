@@ -8,9 +8,11 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "config/config.h"
 #include "store/snapshot_json.h"
 #include "warehouse/results.h"
 #include "warehouse/sources.h"
+#include "warehouse/storage.h"
 #include "warehouse/uploads.h"
 
 struct request {
@@ -43,7 +45,8 @@ static bool list_sources(struct request *request, struct error *err)
                                                  "is_derived", field_flag(source, "is_derived"),
                                                  "is_owner", field_flag(source, "is_owner")));
     }
-    request->reply = message_pack("{s:o}", "sources", entries);
+    request->reply = message_pack("{s:o, s:b}", "sources", entries, "has_quota",
+                                  request->warehouse->config->storage_quota > 0);
     return catalog_ok(request->catalog, err);
 }
 
@@ -133,9 +136,31 @@ static bool claim(struct request *request, struct error *err)
     return open_to_write(request, LEASE_WAIT, err);
 }
 
+static bool check_quota(struct request *request, struct error *err)
+{
+    const json_t *source = find_source(request, RIGHTS_READ, err);
+    struct id database_id = field_id(source, "database_id");
+    return source &&
+           storage_check_quota(request->warehouse, request->catalog, &database_id, 0, err);
+}
+
+/* A statement is checked before it starts, so this is only for one that goes on and on. */
+static bool check_long_write(struct request *request, struct error *err)
+{
+    struct id database_id;
+    uint64_t pending = hold_unpublished(request->hold, &database_id);
+    if (pending == 0 ||
+        storage_check_quota(request->warehouse, request->catalog, &database_id, pending, err))
+        return true;
+    hold_write_off(request->hold);
+    return false;
+}
+
 static bool create_object(struct request *request, struct error *err)
 {
     enum object_kind kind = field_flag(request->body, "is_wal") ? OBJECT_WAL : OBJECT_SEGMENT;
+    if (kind == OBJECT_SEGMENT && !check_long_write(request, err))
+        return false;
     struct id id = {0};
     int fd = hold_create(request->hold, kind, &id, err);
     request->reply = message_pack("{s:s}", "object", id.text);
@@ -162,6 +187,16 @@ static bool advance(struct request *request, struct error *err)
     struct wal_prefix wal = {field_id(request->body, "object"),
                              (uint64_t)MAX(field_integer(request->body, "length"), 0)};
     return hold_advance(request->hold, &wal, err);
+}
+
+/* The hold may have been closed already. */
+static bool resign(struct request *request, struct error *err)
+{
+    struct hold *hold = hold_find(request->warehouse->holds, request->duckling,
+                                  field_integer(request->body, "hold"), err);
+    if (hold)
+        hold_resign(hold, request->catalog);
+    return true;
 }
 
 static bool close_hold(struct request *request, struct error *err UNUSED)
@@ -229,6 +264,8 @@ static const struct verb {
     {"create_object", create_object, ON_HOLD},
     {"read_object", read_object, ON_HOLD},
     {"close", close_hold, ON_HOLD},
+    {"resign", resign, AT_ONCE},
+    {"check_quota", check_quota, MAY_WAIT},
     {"list_sources", list_sources, AT_ONCE},
     {"open", open_to_read, AT_ONCE},
     {"open_derived", open_to_read, MAY_WAIT},

@@ -97,6 +97,8 @@ static bool choose_past(struct call *call, const char *database, const struct ch
 
 static const json_t *find_present(struct call *call, const char *from, struct error *err)
 {
+    if (text_after(from, SHARE_URL_PREFIX))
+        return shares_find_url(call, from, err);
     const json_t *source = sources_find(call->catalog, call->scope, from, err);
     const char *name = text_after(from, "md:");
     return source || !name ? source : sources_find(call->catalog, call->scope, name, err);

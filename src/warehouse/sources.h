@@ -28,8 +28,8 @@ enum rights source_rights(const json_t *source, const struct scope *scope);
 /* The names of the schemas that RIGHTS_WRITE_SCHEMAS covers. The caller owns the array. */
 MUST_USE json_t *source_schemas(struct catalog *catalog, const json_t *source);
 
-/* What the source shows, as head_read() reads a head. For one that `is_derived`, this may wait for
- * a duckling. */
+/* What the source, or a row of `share_details`, shows, as head_read() reads a head. For one that
+ * `is_derived`, this may wait for a duckling. */
 MUST_USE bool source_read(struct warehouse *warehouse, struct catalog *catalog,
                           const json_t *source, int64_t max_staleness, struct snapshot *snapshot,
                           int64_t *age, struct error *err);

@@ -1,9 +1,12 @@
 #include "warehouse/storage.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "collector/collector.h"
 #include "collector/footprint.h"
 #include "collector/history.h"
+#include "config/config.h"
 #include "warehouse/sources.h"
 
 struct tally {
@@ -35,12 +38,7 @@ static json_t *describe(struct call *call, const json_t *database, const struct 
 
     uint64_t past = 0;
     uint64_t only_past = 0;
-    const json_t *rows = catalog_rows(call->catalog,
-                                      "SELECT map_id, wal_id, max(wal_length) AS wal_length,"
-                                      "  checkpoint_wal_id,"
-                                      "  max(checkpoint_wal_length) AS checkpoint_wal_length "
-                                      "FROM snapshots WHERE database_id = $1 "
-                                      "GROUP BY map_id, wal_id, checkpoint_wal_id",
+    const json_t *rows = catalog_rows(call->catalog, "SELECT * FROM stored WHERE database_id = $1",
                                       "s", field_text(database, "id"));
     size_t i;
     const json_t *row;
@@ -106,4 +104,31 @@ bool storage_collect(struct call *call, struct error *err)
     call->result = json_pack("{s:I, s:I}", "freed_bytes", (json_int_t)outcome.freed_bytes,
                              "busy_databases", (json_int_t)outcome.busy_databases);
     return true;
+}
+
+bool storage_check_quota(struct warehouse *warehouse, struct catalog *catalog,
+                         const struct id *database_id, uint64_t pending, struct error *err)
+{
+    uint64_t quota = (uint64_t)warehouse->config->storage_quota;
+    if (quota == 0)
+        return true;
+    const json_t *databases = catalog_rows(
+        catalog,
+        "SELECT id FROM databases WHERE owner_id = (SELECT owner_id FROM databases WHERE id = $1)",
+        "i", database_id);
+    struct footprint *footprint = footprint_new(warehouse->catalogs);
+    uint64_t used = pending;
+    for (size_t i = 0; i < json_array_size(databases); i++) {
+        const json_t *rows = catalog_rows(catalog, "SELECT * FROM stored WHERE database_id = $1",
+                                          "s", field_text(json_array_get(databases, i), "id"));
+        for (size_t j = 0; j < json_array_size(rows); j++)
+            used += footprint_add_row(footprint, json_array_get(rows, j));
+    }
+    footprint_free(footprint);
+    if (used <= quota)
+        return catalog_ok(catalog, err);
+    error_set(err, SQLSTATE_DISK_FULL, "storage quota of %" PRIu64 " bytes exceeded", quota);
+    return error_hint(err,
+                      "Drop tables, databases or snapshots, and lower SNAPSHOT_RETENTION_DAYS. "
+                      "md_information_schema.storage_info shows what takes the space.");
 }

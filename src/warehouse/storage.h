@@ -10,4 +10,9 @@ bool storage_list(struct call *call, struct error *err);
 
 bool storage_collect(struct call *call, struct error *err);
 
+/* Fails with 53100 if the database's owner, with `pending` bytes more, is over the quota. */
+MUST_USE bool storage_check_quota(struct warehouse *warehouse, struct catalog *catalog,
+                                  const struct id *database_id, uint64_t pending,
+                                  struct error *err);
+
 #endif

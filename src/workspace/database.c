@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "engine/engine.h"
+#include "ipc/channel.h"
+#include "sql/quote.h"
 #include "store/snapshot_json.h"
 #include "store/volume.h"
 #include "workspace/attach.h"
@@ -55,22 +57,61 @@ void database_detach(struct database *database)
     workspace.detaches++; /* for a statement that began meanwhile */
 }
 
-void database_checkpoint(struct database *database)
+/* The lease is given up by name, because an old transaction may keep the volume open. */
+void database_abandon(struct database *database)
 {
+    json_int_t hold = database->attach.hold;
+    database_detach(database);
     workspace_unlock();
-    struct error err;
-    if (!attach_run("CHECKPOINT", database->alias, "", &err))
-        log_error("could not checkpoint", &err, "{}");
+    channel_notify(workspace.gateway, "resign", message_pack("{s:I}", "hold", hold));
     workspace_lock();
 }
 
-void database_tidy(struct database *database)
+bool database_is_broken(const struct database *database, struct error *err)
+{
+    if (!database->attach.writable)
+        return false;
+    struct buffer phrase = {0};
+    buffer_add_text(&phrase, "atabase ");
+    sql_add_name(&phrase, database->alias);
+    bool invalidated =
+        strstr(err->message, buffer_text(&phrase)) && strstr(err->message, "has been invalidated");
+    buffer_free(&phrase);
+    return !volume_check(database->attach.volume, err) || invalidated;
+}
+
+static bool abandon_if_broken(struct database *database, const char *event, struct error *err)
+{
+    bool broken = database_is_broken(database, err);
+    log_error(event, err, "{}");
+    if (broken)
+        database_abandon(database);
+    return broken;
+}
+
+bool database_checkpoint(struct database *database, struct error *err)
 {
     workspace_unlock();
-    struct error err;
-    if (!volume_tidy(database->attach.volume, &err))
-        log_error("could not tidy a database", &err, "{}");
+    bool ok = attach_run("CHECKPOINT", database->alias, "", err);
     workspace_lock();
+    return ok || !abandon_if_broken(database, "could not checkpoint", err);
+}
+
+bool database_tidy(struct database *database, struct error *err)
+{
+    if (volume_wal_frames(database->attach.volume) > 0 && !database_checkpoint(database, err))
+        return false;
+    workspace_unlock();
+    bool ok = volume_tidy(database->attach.volume, err);
+    workspace_lock();
+    return ok || !abandon_if_broken(database, "could not tidy a database", err);
+}
+
+bool database_is_untidy(const struct database *database)
+{
+    const struct attach *attach = &database->attach;
+    return attach->writable &&
+           (volume_wal_frames(attach->volume) > 0 || volume_wants_tidying(attach->volume));
 }
 
 /* Attaches what the gateway has granted, in place of the present attach. */
@@ -91,14 +132,16 @@ static bool install(struct database *database, const struct message *grant, bool
     workspace_lock();
     database->replacing = false;
 
-    if (!ok)
-        return error_set(err, err->sqlstate, "could not open database \"%s\": %s", database->alias,
-                         err->message);
+    if (!ok) {
+        struct error cause = *err;
+        error_set(err, cause.sqlstate, "could not open database \"%s\": %s", database->alias,
+                  cause.message);
+        return error_hint(err, "%s", cause.hint);
+    }
     database->attach = new;
     database->was_attached = true;
-    if (writable && volume_wal_frames(new.volume) > MOST_INHERITED_FRAMES)
-        database_checkpoint(database);
-    return true;
+    return !writable || volume_wal_frames(new.volume) <= MOST_INHERITED_FRAMES ||
+           database_checkpoint(database, err);
 }
 
 static bool ask(const char *verb, struct message request, struct message *reply, struct error *err)

@@ -77,7 +77,12 @@ static bool publish(void *context, const struct buffer *map,
                     const struct wal_prefix wals[WAL_NAMES], struct error *err)
 {
     const struct hold *hold = context;
-    return !hold->database || publish_to(hold->number, map, wals, err);
+    if (!hold->database)
+        return true;
+    bool ok = publish_to(hold->number, map, wals, err);
+    if (map)
+        hold->database->within_quota_until = 0;
+    return ok;
 }
 
 bool gateway_publish_draft(const struct attach *attach, struct error *err)

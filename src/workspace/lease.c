@@ -1,6 +1,5 @@
 /* Giving leases up: to another duckling, or for good. */
 #include "base/clock.h"
-#include "store/volume.h"
 #include "workspace/state.h"
 
 /* A transaction that has written, and has been idle for this long, loses to a waiting writer. */
@@ -118,13 +117,9 @@ void workspace_stop(void)
         workspace_wait(FOR_EVER);
     for (struct database *each = workspace.databases; each; each = each->hh.next) {
         database_seize(each);
-        if (each->attach.writable) {
-            if (volume_wal_frames(each->attach.volume) > 0)
-                database_checkpoint(each);
-            if (volume_wants_tidying(each->attach.volume))
-                database_tidy(each);
+        struct error err;
+        if ((!database_is_untidy(each) || database_tidy(each, &err)) && each->attach.writable)
             database_detach(each);
-        }
         database_let_go(each);
     }
     workspace_unlock();

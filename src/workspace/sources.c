@@ -208,6 +208,8 @@ static bool list(struct error *err)
             withdraw(each, false);
         each->listed = false;
     }
+    if (ok)
+        workspace.has_quota = field_flag(reply.body, "has_quota");
     message_clear(&reply);
     workspace.sources_known &= ok;
     workspace.listing = false;

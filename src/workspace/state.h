@@ -45,6 +45,8 @@ struct database {
     json_t *unchecked_views; /* of a share, as of that hold; see views.c */
     int64_t views_hold;
 
+    _Atomic int64_t within_quota_until; /* unless a new map is published before then */
+
     bool busy;                /* someone is changing the attach */
     bool replacing;           /* DuckDB may have a newer attach than `attach` says */
     bool claiming;            /* a thread is waiting for the lease */
@@ -105,6 +107,7 @@ struct workspace {
     _Atomic size_t confined; /* how many databases have `schemas` */
     bool sources_known;
     bool listing;
+    bool has_quota;
     bool paused;       /* no visit may start to run */
     size_t draining;   /* while above 0, only visits of open transactions may */
     uint64_t detaches; /* so far */
@@ -163,10 +166,27 @@ void database_claim(struct database *database);
 void database_seize(struct database *database);
 void database_let_go(struct database *database);
 
-/* These need it seized. The last two also need that no transaction is open. */
+/* Whether, after the failure `err`, a writable attach is of no more use: a sync has failed, which
+ * `err` then says, or DuckDB has invalidated it after a failed checkpoint. Does not unlock. */
+bool database_is_broken(const struct database *database, struct error *err);
+
+/* These need it seized. To abandon a broken attach is to detach it and give its lease up, so that
+ * the next statement loads the head again. */
 void database_detach(struct database *database);
-void database_checkpoint(struct database *database);
-void database_tidy(struct database *database);
+void database_abandon(struct database *database);
+
+/* These also need that no transaction is open. They fail only if they had to abandon the attach.
+ * Tidying begins with a checkpoint. */
+MUST_USE bool database_checkpoint(struct database *database, struct error *err);
+MUST_USE bool database_tidy(struct database *database, struct error *err);
+
+/* Whether there is a writable attach with anything to checkpoint or tidy. Does not unlock. */
+bool database_is_untidy(const struct database *database);
+
+/* quota.c */
+
+/* Fails with 53100 if the visit may add to a database whose owner is over the quota. Unlocks. */
+MUST_USE bool guest_check_quota(struct guest *guest, struct error *err);
 
 /* tidy.c */
 

@@ -13,22 +13,22 @@ static bool is_quiet(const struct database *database)
     return !database->busy && !workspace.paused;
 }
 
-static void tidy(struct database *database)
+static bool tidy(struct database *database, struct error *err)
 {
     workspace.paused = true;
     database_seize(database);
-    if (volume_wal_frames(database->attach.volume) > 0)
-        database_checkpoint(database);
-    database_tidy(database);
+    bool ok = database_tidy(database, err);
     workspace.paused = false;
     database_let_go(database);
+    return ok;
 }
 
 void tidy_if_quiet(struct database *database)
 {
+    struct error logged;
     if (database->attach.writable && volume_wants_tidying(database->attach.volume) &&
         is_quiet(database))
-        tidy(database);
+        tidy(database, &logged);
 }
 
 static struct database *find_source(const struct id *source)
@@ -49,14 +49,7 @@ static bool tidy_when_quiet(struct database *database, int64_t patience, struct 
     workspace_announce();
     if (!database->attach.writable || !is_quiet(database))
         return error_set(err, SQLSTATE_LOCK_NOT_AVAILABLE, "the database is busy");
-    tidy(database);
-    return true;
-}
-
-static bool has_changed(const struct attach *attach)
-{
-    return attach->writable &&
-           (volume_wal_frames(attach->volume) > 0 || volume_wants_tidying(attach->volume));
+    return tidy(database, err);
 }
 
 bool workspace_tidy(const struct id *source, bool claim, int64_t patience, struct error *err)
@@ -66,7 +59,7 @@ bool workspace_tidy(const struct id *source, bool claim, int64_t patience, struc
     struct database *database = find_source(source);
     if (ok && !database)
         ok = error_set(err, SQLSTATE_UNDEFINED_DATABASE, "the database no longer exists");
-    else if (ok && (claim || has_changed(&database->attach)))
+    else if (ok && (claim || database_is_untidy(database)))
         ok = (!claim || database_ensure(database, 0, WANT_LEASE_IF_IDLE, err)) &&
              tidy_when_quiet(database, patience, err);
     workspace_unlock();
@@ -78,7 +71,7 @@ void workspace_move_on(const struct id *source)
     workspace_lock();
     struct database *database = find_source(source);
     struct error err; /* the next statement that needs the database meets it again */
-    if (database && database->attach.volume) {
+    if (database && database->attach.volume && is_quiet(database)) {
         bool moved UNUSED = database_ensure(database, 0, WANT_TO_READ, &err);
     }
     workspace_unlock();

@@ -119,7 +119,7 @@ bool guest_enter(struct guest *guest, const struct visit *visit, struct error *e
 
     bool ok = is_untroubled(guest, err) && (!has_sql || sources_update(err));
     bool lists_all = ok && has_sql && guest_note_uses(guest, search_path ? search_path : "");
-    ok = ok && start_running(guest, has_sql, lists_all, err);
+    ok = ok && guest_check_quota(guest, err) && start_running(guest, has_sql, lists_all, err);
     workspace_unlock();
     free(search_path);
     return ok;
@@ -150,6 +150,26 @@ static void catch_up(struct guest *guest)
         guest_note_uses(guest, "");
 }
 
+static bool names(const struct error *err, const struct database *database)
+{
+    char *bare = text_format("name %s does not exist", database->alias);
+    char *quoted = text_format("\"%s\" does not exist", database->alias);
+    bool found = strcasestr(err->message, bare) || strcasestr(err->message, quoted);
+    free(bare);
+    free(quoted);
+    return found;
+}
+
+static void explain_lost_database(const struct database *database, struct error *err)
+{
+    if (error_is(err, SQLSTATE_UNDEFINED_DATABASE) && text_after(err->message, "Catalog ") &&
+        names(err, database)) {
+        error_set(err, SQLSTATE_UNDEFINED_DATABASE, "database \"%s\" does not exist",
+                  database->alias);
+        error_hint(err, "It was dropped or detached. If it is the current one, USE another.");
+    }
+}
+
 static bool mend_missing_name(struct guest *guest, struct error *err)
 {
     catch_up(guest);
@@ -161,6 +181,8 @@ static bool mend_missing_name(struct guest *guest, struct error *err)
             ((use && use->now) || strcasestr(err->message, each->alias))) {
             ensure(guest, each, WANT_TO_READ);
             mended |= each->attach.volume != NULL;
+        } else if (!id_is_set(&each->source)) {
+            explain_lost_database(each, err);
         }
     }
     if (!mended && in_force(&guest->attach_error))
@@ -220,6 +242,21 @@ static bool mend_refused_write(struct guest *guest, bool can_start_over, struct 
     return true;
 }
 
+static bool abandon_broken(struct error *err)
+{
+    bool any = false;
+    for (struct database *each = workspace.databases; each; each = each->hh.next) {
+        if (!database_is_broken(each, err))
+            continue;
+        any = true;
+        database_seize(each);
+        if (each->attach.writable && !engine_has_failed()) /* or the whole duckling ends */
+            database_abandon(each);
+        database_let_go(each);
+    }
+    return any;
+}
+
 bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error *err),
                 void *session, struct error *err)
 {
@@ -228,7 +265,9 @@ bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error
     guest->running = false;
     workspace_announce();
     bool mended = guest->mends_left-- > 0;
-    if (guest->troubled && (error_is(err, SQLSTATE_QUERY_CANCELED) || in_force(&guest->doom)))
+    if (!refused && abandon_broken(err))
+        mended = false;
+    else if (guest->troubled && (error_is(err, SQLSTATE_QUERY_CANCELED) || in_force(&guest->doom)))
         mended = is_untroubled(guest, err);
     else if (refused && strstr(err->message, strerror(EROFS)))
         mended = error_set(err, SQLSTATE_SERIALIZATION_FAILURE,

@@ -40,7 +40,7 @@ MUST_USE bool workspace_recall(int64_t hold, int64_t patience, struct error *err
 MUST_USE bool workspace_tidy(const struct id *source, bool claim, int64_t patience,
                              struct error *err);
 
-/* Moves a read-only attach on to the newest snapshot, as a statement would. */
+/* Moves a read-only attach on to the newest snapshot, if no session is at work. */
 void workspace_move_on(const struct id *source);
 
 /* Derives a filtered share's snapshot from the one that `order` hands over, and publishes it. */

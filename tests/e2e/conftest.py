@@ -7,6 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.disk import Disk  # noqa: E402
 from support.postgres import Postgres  # noqa: E402
 from support.server import Server  # noqa: E402
 
@@ -14,8 +15,8 @@ running = []
 
 
 @contextlib.contextmanager
-def serving(folder, *flags, env=None):
-    server = Server(folder, *flags, env=env)
+def serving(folder, *flags, **options):
+    server = Server(folder, *flags, **options)
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(shutil.rmtree, server.data, ignore_errors=True)
         cleanup.callback(server.check_health)  # leaks are reported at exit
@@ -48,11 +49,18 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def start_server(tmp_path_factory):
-    """`start_server(*flags, env=None)` gives a test a server of its own, to stop or kill."""
+    """`start_server(*flags, env=None, disk=None)` gives a test a server of its own."""
     with contextlib.ExitStack() as servers:
-        yield lambda *flags, env=None: servers.enter_context(
-            serving(tmp_path_factory.mktemp("server"), *flags, env=env)
+        yield lambda *flags, **options: servers.enter_context(
+            serving(tmp_path_factory.mktemp("server"), *flags, **options)
         )
+
+
+@pytest.fixture
+def make_disk(tmp_path_factory):
+    """`make_disk(kind, options)` gives a file system of its own. Name it before `start_server`."""
+    with contextlib.ExitStack() as disks:
+        yield lambda *mount: disks.enter_context(Disk(tmp_path_factory.mktemp("disk"), *mount))
 
 
 @pytest.fixture

@@ -145,6 +145,13 @@ WHERE name IS NOT NULL;
 CREATE VIEW history AS
 SELECT * FROM snapshots WHERE kind IN ('automatic', 'replaced', 'manual', 'named');
 
+-- Fewer snapshots that need the same storage as all of a database's.
+CREATE VIEW stored AS
+SELECT database_id, map_id, wal_id, max(wal_length) AS wal_length, checkpoint_wal_id,
+       max(checkpoint_wal_length) AS checkpoint_wal_length
+FROM snapshots
+GROUP BY database_id, map_id, wal_id, checkpoint_wal_id;
+
 -- How much each snapshot holds, whatever it has in common with others.
 CREATE VIEW snapshot_sizes AS
 SELECT snapshots.id, coalesce(block_bytes, 0) + wal_length + checkpoint_wal_length AS bytes
@@ -203,9 +210,19 @@ CREATE TABLE uploads (
     expires_at BIGINT NOT NULL
 );
 
+-- What each share shows. `snapshot_id` is NULL if that is the database's head. `is_derived` marks a
+-- snapshot that follows the head, and is brought up to date on demand.
+CREATE VIEW share_sources AS
+SELECT *,
+       CASE WHEN include_pattern IS NOT NULL THEN source_id
+            WHEN update_mode = 'MANUAL' THEN id END AS snapshot_id,
+       CASE WHEN include_pattern IS NOT NULL AND update_mode = 'AUTOMATIC' THEN 1 ELSE 0 END
+           AS is_derived
+FROM shares;
+
 CREATE VIEW share_details AS
 SELECT shares.*, databases.name AS database_name, owner.name AS owner, owner.organization_id
-FROM shares
+FROM share_sources shares
 JOIN databases ON databases.id = shares.database_id
 JOIN accounts owner ON owner.id = shares.owner_id;
 
@@ -229,9 +246,8 @@ JOIN accounts reader
   OR (shares.access <> 'RESTRICTED' AND reader.organization_id = owner.organization_id)
   OR EXISTS (SELECT 1 FROM share_rights WHERE share_id = shares.id AND account_id = reader.id);
 
--- What each account sees under which name. A source is a database or a share; `snapshot_id` is
--- NULL if it shows the database's head. `is_derived` marks a snapshot that follows the head, and is
--- brought up to date on demand. `may_write` is 2 for all of it, and 1 for some schemas.
+-- What each account sees under which name. A source is a database or a share. `may_write` is 2 for
+-- all of it, and 1 for some schemas.
 CREATE VIEW workspaces AS
 SELECT owner_id AS account_id, name AS alias, id AS source_id, id AS database_id,
        NULL AS snapshot_id, NULL AS url, NULL AS share_id, 0 AS is_derived, 1 AS is_owner,
@@ -239,15 +255,12 @@ SELECT owner_id AS account_id, name AS alias, id AS source_id, id AS database_id
 FROM databases
 WHERE dropped_at IS NULL
 UNION ALL
-SELECT attachments.account_id, alias, shares.source_id, shares.database_id,
-       CASE WHEN include_pattern IS NOT NULL THEN shares.source_id
-            WHEN update_mode = 'MANUAL' THEN shares.id END,
-       url, shares.id,
-       CASE WHEN include_pattern IS NOT NULL AND update_mode = 'AUTOMATIC' THEN 1 ELSE 0 END, 0,
+SELECT attachments.account_id, alias, source_id, database_id, snapshot_id, url, shares.id,
+       is_derived, 0,
        coalesce((SELECT CASE WHEN schema_name IS NULL THEN 2 ELSE 1 END FROM share_rights
                  WHERE share_rights.share_id = shares.id AND privilege = 'write'
                    AND share_rights.account_id = attachments.account_id
                  ORDER BY 1 DESC LIMIT 1), 0)
 FROM attachments
-JOIN shares ON shares.id = attachments.share_id
+JOIN share_sources shares ON shares.id = attachments.share_id
 JOIN share_readers USING (share_id, account_id);

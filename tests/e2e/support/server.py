@@ -16,6 +16,7 @@ from psycopg.conninfo import make_conninfo
 
 from . import client, wire
 from .checks import eventually
+from .disk import Disk
 from .paths import BROOD, FLIGHTS, clean_environment
 from .processes import descendants, is_alive
 
@@ -31,8 +32,15 @@ _serial = itertools.count(1)
 class Server:
     """Serves `folder`/data on free loopback ports, with further `flags` and variables `env`."""
 
-    def __init__(self, folder: Path, *flags: object, env: dict[str, str] | None = None) -> None:
-        self.data = folder / "data"
+    def __init__(
+        self,
+        folder: Path,
+        *flags: object,
+        env: dict[str, str] | None = None,
+        disk: Disk | None = None,
+    ) -> None:
+        self.data = (disk.outside if disk else folder) / "data"
+        self.disk = disk
         self.log_path = folder / "log"
         self.flags = flags
         self.env = env or {}
@@ -44,7 +52,10 @@ class Server:
         """Returns once the server is ready. The ports change with each start."""
         endpoints = self.data / "endpoints.json"
         endpoints.unlink(missing_ok=True)
-        command = [str(BROOD), "serve", "--data", str(self.data), *map(str, self.flags)]
+        data = self.disk.inside / "data" if self.disk else self.data
+        command = [str(BROOD), "serve", "--data", str(data), *map(str, self.flags)]
+        if self.disk:
+            command = self.disk.enter + command
         for flag in ("--pg", "--http"):
             if flag not in command:
                 command += [flag, "127.0.0.1:0"]
@@ -135,6 +146,10 @@ class Server:
                 with contextlib.suppress(FileNotFoundError):
                     blocks += Path(folder, name).lstat().st_blocks
         return blocks * 512
+
+    def collect(self) -> Any:
+        """Collects garbage at once."""
+        return self.admin.api("POST", "/v1/gc")
 
     def http(
         self,
