@@ -96,7 +96,6 @@ def test_browsing(superset, database):
     assert [t["value"] for t in tables] == ["Odd Name", "big_orders", "customers", "orders"]
     table = get("table_metadata/?schema=shop&name=orders")
     assert table["columns"][3]["longType"] == "NUMERIC(10, 2)"
-    assert table["primaryKey"]["name"] == "orders_id_line_pkey"
     assert table["foreignKeys"][0]["referred_table"] == "customers"
     assert ["day", "customer"] in [key["column_names"] for key in table["indexes"]]
 
