@@ -6,6 +6,8 @@
 #include "base/log.h"
 #include "base/text.h"
 
+#define MOST_VALUES 1000000
+
 /* The first row whose SQLSTATE starts the error's is taken. */
 static const struct outcome {
     const char *sqlstate;
@@ -32,10 +34,20 @@ static const struct outcome {
     {"", 400, "BAD_REQUEST"},
 };
 
-uint64_t exchange_content_length(const struct exchange *exchange)
+/* Parsed, "{}," takes a hundred times its three bytes. */
+static bool check_value_count(const struct buffer *body, struct error *err)
 {
-    const char *text = http_header(exchange->request, "Content-Length");
-    return text ? strtoull(text, NULL, 10) : 0;
+    size_t count = 0;
+    for (size_t i = 0; i < body->length; i++) {
+        count += body->data[i] == ',' || body->data[i] == '[' || body->data[i] == '{';
+        if (body->data[i] != '"')
+            continue;
+        while (++i < body->length && body->data[i] != '"')
+            i += body->data[i] == '\\';
+    }
+    return count <= MOST_VALUES ||
+           error_set(err, SQLSTATE_PROGRAM_LIMIT, "a request body cannot have more than %d values",
+                     MOST_VALUES);
 }
 
 json_t *exchange_parse_body(struct exchange *exchange, struct error *err)
@@ -43,6 +55,8 @@ json_t *exchange_parse_body(struct exchange *exchange, struct error *err)
     struct buffer *body = &exchange->body;
     if (body->length == 0)
         return json_object();
+    if (!check_value_count(body, err))
+        return NULL;
     json_error_t problem;
     json_t *parsed = json_loadb(body->data, body->length, JSON_REJECT_DUPLICATES, &problem);
     buffer_free(body);
@@ -94,7 +108,7 @@ json_t *exchange_describe_error(const struct error *err)
 void exchange_fail(struct exchange *exchange, const struct error *err)
 {
     unsigned status = outcome_of(err)->status;
-    if (status >= 500)
+    if (status == 500 || status == 507)
         log_error("request failed", err, "{s:s}", "route", exchange->route->path);
     reply(exchange, status, exchange_describe_error(err));
     if (status == 401)

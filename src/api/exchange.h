@@ -7,12 +7,14 @@
 #include "warehouse/warehouse.h"
 
 struct exchange {
+    struct api *api;
     const struct config *config;
     struct warehouse *warehouse;
     struct links *links;
     struct http_request *request;
     const struct route *route;
     const char *token;
+    int64_t began;
     struct principal who;
     json_t *arguments;  /* the {names} in the route's path */
     struct buffer body; /* unless the endpoint receives it itself */
@@ -26,7 +28,8 @@ struct endpoint {
     bool (*receive)(struct exchange *exchange, const char *bytes, size_t length, struct error *err);
     bool (*respond)(struct exchange *exchange, struct error *err);
     void (*finish)(struct exchange *exchange);
-    bool is_public; /* needs no token, so `who` has only a peer */
+    bool is_public;     /* needs no token, so `who` has only a peer */
+    bool always_served; /* even while the server drains or is full */
 };
 
 struct route {
@@ -39,11 +42,10 @@ struct route {
 /* Runs the route's operation on the JSON body, or the query of a GET, and the path's arguments. */
 extern const struct endpoint operation_endpoint;
 extern const struct endpoint public_operation_endpoint;
+extern const struct endpoint health_endpoint;
+extern const struct endpoint metrics_endpoint;
 extern const struct endpoint sql_endpoint;
 extern const struct endpoint upload_endpoint;
-
-/* What the client has announced, or 0. */
-uint64_t exchange_content_length(const struct exchange *exchange);
 
 /* An object, which the caller owns; an empty one for no body. Frees the body's text. */
 MUST_USE json_t *exchange_parse_body(struct exchange *exchange, struct error *err);

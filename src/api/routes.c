@@ -9,6 +9,10 @@
 #define PUBLIC(name)    &public_operation_endpoint, name
 
 static const struct route routes[] = {
+    {"GET", "/healthz", &health_endpoint, NULL},
+    {"GET", "/readyz", PUBLIC("check_health")},
+    {"GET", "/metrics", &metrics_endpoint, NULL},
+
     {"POST", "/v1/signup", PUBLIC("signup")},
     {"POST", "/v1/login", PUBLIC("password_login")},
     {"POST", "/v1/logout", OPERATION("logout")},
@@ -47,7 +51,6 @@ static const struct route routes[] = {
 
     {"POST", "/v1/gc", OPERATION("collect_garbage")},
     {"POST", "/v1/sql", &sql_endpoint, NULL},
-
 
     {"GET", "/v1/shares", OPERATION("list_owned_shares")},
     {"POST", "/v1/shares", OPERATION("create_share")},
@@ -93,18 +96,19 @@ static bool match_path(const char *pattern, const char *path, json_t *arguments)
     return !*pattern && !*path;
 }
 
+/* HEAD is served as GET is, unless it has a route of its own before that one. */
 const struct route *routes_find(const char *method, const char *path, json_t **arguments,
-                                bool *path_exists)
+                                struct buffer *allowed)
 {
     *arguments = json_object();
-    *path_exists = false;
     for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
         json_object_clear(*arguments);
         if (!match_path(route->path, path, *arguments))
             continue;
-        if (text_equal(route->method, method))
+        if (text_equal(route->method, method) ||
+            (text_equal(method, "HEAD") && text_equal(route->method, "GET")))
             return route;
-        *path_exists = true;
+        buffer_printf(allowed, "%s%s", allowed->length ? ", " : "", route->method);
     }
     return NULL;
 }

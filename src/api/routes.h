@@ -4,9 +4,9 @@
 
 #include "api/exchange.h"
 
-/* Returns NULL if there is none; `*path_exists` then tells whether another method has one. The
+/* Returns NULL if there is none; `allowed` then lists the methods that the path has. The
  * caller owns `*arguments`. */
 const struct route *routes_find(const char *method, const char *path, json_t **arguments,
-                                bool *path_exists);
+                                struct buffer *allowed);
 
 #endif

@@ -9,7 +9,7 @@ static bool begin(struct exchange *exchange, struct error *err)
         return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE,
                          "the file needs a name, as in /v1/uploads?name=orders.csv");
     exchange->state = upload_begin(exchange->warehouse, &exchange->who, name,
-                                   exchange_content_length(exchange), err);
+                                   http_content_length(exchange->request), err);
     return exchange->state != NULL;
 }
 

@@ -23,6 +23,12 @@ static const struct definition {
     [METRIC_LOGINS_REFUSED] = {"logins_refused_total", COUNTER, "Postgres logins that failed."},
     [METRIC_DUCKLINGS] = {"ducklings", GAUGE, "Ducklings that are running."},
     [METRIC_COLD_START_TIME] = {"cold_start_seconds", HISTOGRAM, "Time to start a duckling."},
+    [METRIC_CACHE_HITS] = {"cache_hits_total", COUNTER, "Results found in the shared cache."},
+    [METRIC_CACHE_MISSES] = {"cache_misses_total", COUNTER, "Results not found, and so computed."},
+    [METRIC_CACHE_BYTES] = {"cache_bytes", GAUGE, "Memory that the shared cache takes."},
+    [METRIC_DATABASES] = {"databases", GAUGE, "Databases, not counting dropped ones."},
+    [METRIC_STORED_BYTES] = {"store_bytes", GAUGE, "Disk space of segments and WAL objects."},
+    [METRIC_FREE_BYTES] = {"disk_free_bytes", GAUGE, "Space left for the data folder."},
     [METRIC_HTTP_REQUESTS] = {"http_requests", GAUGE, "HTTP requests being served."},
     [METRIC_HTTP_SUCCESSES] = {"http_replies_total{status=\"2xx\"}", COUNTER, "HTTP replies."},
     [METRIC_HTTP_CLIENT_ERRORS] = {"http_replies_total{status=\"4xx\"}", COUNTER, NULL},
@@ -44,6 +50,11 @@ static struct tally {
 void metric_add(enum metric metric, int64_t amount)
 {
     tallies[metric].sum += amount;
+}
+
+void metric_set(enum metric metric, int64_t value)
+{
+    tallies[metric].sum = value;
 }
 
 void metric_observe(enum metric metric, int64_t microseconds)

@@ -13,6 +13,12 @@ enum metric {
     METRIC_LOGINS_REFUSED,
     METRIC_DUCKLINGS,
     METRIC_COLD_START_TIME,
+    METRIC_CACHE_HITS,
+    METRIC_CACHE_MISSES,
+    METRIC_CACHE_BYTES,
+    METRIC_DATABASES,
+    METRIC_STORED_BYTES,
+    METRIC_FREE_BYTES,
     METRIC_HTTP_REQUESTS,
     METRIC_HTTP_SUCCESSES,
     METRIC_HTTP_CLIENT_ERRORS,
@@ -23,6 +29,9 @@ enum metric {
 
 /* For a counter or a gauge. */
 void metric_add(enum metric metric, int64_t amount);
+
+/* For a gauge. */
+void metric_set(enum metric metric, int64_t value);
 
 /* For a histogram of durations. */
 void metric_observe(enum metric metric, int64_t microseconds);

@@ -42,6 +42,7 @@ static const struct option options[] = {
     {TEXT(http, "HOST:PORT"), "127.0.0.1:8433", "where HTTP clients connect"},
     {TEXT(tls_cert, "FILE"), NULL, "a PEM certificate chain; self-signed if needed and missing"},
     {TEXT(tls_key, "FILE"), NULL, "its PEM private key"},
+    {TEXT(cors_origins, "LIST"), NULL, "web origins whose pages may call the API, with commas"},
     {FLAG(no_sandbox), NULL, "run ducklings without Landlock and seccomp"},
 
     {FLAG(open_signup), NULL, "let anyone found an organization"},
@@ -50,12 +51,14 @@ static const struct option options[] = {
 
     {DURATION(cooldown), "60s", "how long an idle duckling keeps running"},
     {DURATION(lease_timeout), "30s", "how long a write waits for another duckling's writes"},
-    {DURATION(login_timeout), "10s", "how long a client has to log in"},
+    {DURATION(login_timeout), "10s", "how long a client has to log in, or to send HTTP headers"},
+    {DURATION(http_idle_timeout), "60s", "how long an HTTP client may keep the server waiting"},
     {DURATION(drain_timeout), "10s", "how long running statements may delay a shutdown"},
     {DURATION(gc_interval), "60s", "the least time between two garbage collections"},
 
     {SIZE(cache_size), "256MB", "the memory of the result cache"},
     {COUNT(max_connections), "5000", "Postgres connections at once"},
+    {COUNT(max_http_connections), "5000", "HTTP connections at once"},
     {SIZE(max_message), "256MB", "one protocol message"},
     {SIZE(max_sql), "16MB", "one SQL text"},
     {SIZE(max_json), "16MB", "one JSON request body"},

@@ -19,6 +19,7 @@ struct config {
     char *http;
     char *tls_cert;
     char *tls_key;
+    char *cors_origins;
     bool no_sandbox;
 
     bool open_signup;
@@ -28,11 +29,13 @@ struct config {
     int64_t cooldown;
     int64_t lease_timeout;
     int64_t login_timeout;
+    int64_t http_idle_timeout;
     int64_t drain_timeout;
     int64_t gc_interval;
 
     int64_t cache_size;
     int64_t max_connections;
+    int64_t max_http_connections;
     int64_t max_message;
     int64_t max_sql;
     int64_t max_json;

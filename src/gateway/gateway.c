@@ -23,8 +23,8 @@
 #include "warehouse/warehouse.h"
 
 #define ACCEPT_PAUSE (100 * MILLISECOND)
-
-static const int stop_signals[] = {SIGTERM, SIGINT};
+#define DRAIN_PERIOD (5 * MILLISECOND)
+#define SIGNAL_COUNT 3
 
 struct gateway {
     struct port port;
@@ -36,7 +36,8 @@ struct gateway {
     struct evconnlistener *acceptor;
     struct event *accept_timer;
     struct event *drain_timer;
-    struct event *signals[COUNT_OF(stop_signals)];
+    int64_t drain_deadline;
+    struct event *signals[SIGNAL_COUNT];
 };
 
 static void on_accept(struct evconnlistener *acceptor UNUSED, evutil_socket_t fd,
@@ -67,7 +68,12 @@ static void on_accept_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *
 static void on_drain_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
     struct gateway *gateway = context;
-    relays_drain(&gateway->port, true);
+    struct port *port = &gateway->port;
+    bool is_late = clock_steady() >= gateway->drain_deadline;
+    if (is_late)
+        relays_drain(port, true);
+    if (port->clients == 0 && (is_late || !api_is_busy(gateway->api)))
+        event_base_loopexit(loop_base(port->loop), NULL);
 }
 
 /* A second signal ends the statements that the first one left running. */
@@ -75,35 +81,61 @@ static void on_stop_signal(evutil_socket_t signal UNUSED, short what UNUSED, voi
 {
     struct gateway *gateway = context;
     struct port *port = &gateway->port;
-    bool again = port->draining;
     log_info("draining", "{s:I}", "clients", (json_int_t)port->clients);
     unlinkat(warehouse_folder(port->warehouse), ENDPOINTS_FILE, 0);
+    gateway->drain_deadline = port->draining ? 0 : clock_steady() + port->config->drain_timeout;
     port->draining = true;
+    api_drain(gateway->api);
     logins_drain(port);
-    relays_drain(port, again);
+    relays_drain(port, false);
+    struct timeval period = clock_timeval(DRAIN_PERIOD);
+    evtimer_add(gateway->drain_timer, &period);
+}
 
-    struct timeval timeout = clock_timeval(MAX(port->config->drain_timeout, MILLISECOND));
-    evtimer_add(gateway->drain_timer, &timeout);
-    if (port->clients == 0)
-        event_base_loopexit(loop_base(port->loop), NULL);
+/* Reads the certificate, and gives it to both ports or to neither. */
+static bool load_tls(struct gateway *gateway, struct error *err)
+{
+    const struct config *config = gateway->port.config;
+    struct tls_identity *identity = &gateway->identity;
+    tls_identity_free(identity);
+    bool ok =
+        config->tls_cert
+            ? tls_identity_read(identity, AT_FDCWD, config->tls_cert, config->tls_key, err)
+            : tls_identity_self_signed(identity, warehouse_folder(gateway->port.warehouse), err);
+    SSL_CTX *context = ok ? tls_context_new(identity, err) : NULL;
+    ok = context && (!gateway->api || !gateway->http_is_tls ||
+                     api_change_identity(gateway->api, identity, err));
+    SSL_CTX_free(ok ? gateway->port.tls : context);
+    if (ok)
+        gateway->port.tls = context;
+    return ok;
 }
 
 /* Without a certificate, TLS is offered only beyond loopback, where it is required. */
 static bool open_tls(struct gateway *gateway, struct error *err)
 {
-    const struct config *config = gateway->port.config;
     gateway->port.requires_tls = !gateway->pg.is_loopback;
-    gateway->http_is_tls = config->tls_cert || !gateway->http.is_loopback;
-    if (!gateway->port.requires_tls && !gateway->http_is_tls)
-        return true;
-
-    struct tls_identity *identity = &gateway->identity;
-    bool ok =
-        config->tls_cert
-            ? tls_identity_read(identity, AT_FDCWD, config->tls_cert, config->tls_key, err)
-            : tls_identity_self_signed(identity, warehouse_folder(gateway->port.warehouse), err);
-    return ok && (gateway->port.tls = tls_context_new(identity, err));
+    gateway->http_is_tls = gateway->port.config->tls_cert || !gateway->http.is_loopback;
+    return (!gateway->port.requires_tls && !gateway->http_is_tls) || load_tls(gateway, err);
 }
+
+static void on_reload_signal(evutil_socket_t signal UNUSED, short what UNUSED, void *context)
+{
+    struct gateway *gateway = context;
+    struct error err;
+    if (!gateway->port.tls)
+        log_info("no certificate to reload", "{}");
+    else if (load_tls(gateway, &err))
+        log_info("certificate reloaded", "{}");
+    else
+        log_error("certificate not reloaded", &err, "{}");
+}
+
+static const struct {
+    int number;
+    event_callback_fn handle;
+} signal_handlers[SIGNAL_COUNT] = {
+    {SIGTERM, on_stop_signal}, {SIGINT, on_stop_signal}, {SIGHUP, on_reload_signal}};
 
 static void open_loop(struct gateway *gateway)
 {
@@ -114,8 +146,9 @@ static void open_loop(struct gateway *gateway)
     evconnlistener_set_error_cb(gateway->acceptor, on_accept_error);
     gateway->accept_timer = evtimer_new(base, on_accept_timer, gateway);
     gateway->drain_timer = event_new(base, -1, EV_PERSIST, on_drain_timer, gateway);
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
-        gateway->signals[i] = evsignal_new(base, stop_signals[i], on_stop_signal, gateway);
+    for (size_t i = 0; i < SIGNAL_COUNT; i++) {
+        gateway->signals[i] =
+            evsignal_new(base, signal_handlers[i].number, signal_handlers[i].handle, gateway);
         evsignal_add(gateway->signals[i], NULL);
     }
 }
@@ -124,7 +157,7 @@ static void close_loop(struct gateway *gateway)
 {
     if (!gateway->port.loop)
         return;
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+    for (size_t i = 0; i < SIGNAL_COUNT; i++)
         event_free(gateway->signals[i]);
     event_free(gateway->drain_timer);
     event_free(gateway->accept_timer);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "config/config.h"
 #include "gateway/relay.h"
@@ -73,6 +74,7 @@ static void connect_session(void *argument)
     login->seat = warehouse_connect(login->port->warehouse, login->token, &login->peer,
                                     login->startup.database, login->startup.settings,
                                     &login->session_fd, &login->failure);
+    metric_add(METRIC_LOGINS_REFUSED, !login->seat);
     if (!login->seat)
         log_error("login refused", &login->failure, "{}");
 }

@@ -11,6 +11,5 @@ void port_dismiss(struct port *port, struct stream *client, const struct error *
         buffer_free(&out);
     }
     stream_close(client);
-    if (--port->clients == 0 && port->draining)
-        event_base_loopexit(loop_base(port->loop), NULL);
+    port->clients--;
 }

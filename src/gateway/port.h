@@ -16,7 +16,7 @@ struct port {
     int64_t clients; /* logging in or relayed */
     struct login *logins;
     struct relay *relays; /* by process id */
-    bool draining;        /* the loop ends with the last client */
+    bool draining;
 };
 
 /* Counts a client out, and closes its stream after sending `fatal`, unless that is NULL. */

@@ -1,109 +1,83 @@
-#include "http/server.h"
+/* Listening, and watching over connections. */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-#include <microhttpd.h>
-
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "http/internal.h"
 #include "net/tls.h"
 
-#define MOST_CONNECTIONS  1000
-#define IDLE_SECONDS      60
-#define MOST_DISCARDED    (64 * MIB)  /* of a refused body, before the connection is cut */
-#define CONNECTION_MEMORY (256 * KIB) /* for the headers, and for each piece of a body */
+#define SPARE_CONNECTIONS 100         /* beyond the limit, that are told so rather than closed */
+#define CONNECTION_MEMORY (128 * KIB) /* for the headers, and for each piece of a body */
+#define WATCH_PERIOD      (250 * MILLISECOND)
+
+/* The library cannot change a daemon's certificate. So a new daemon takes over the listening, and
+ * the old ones serve their connections to the end. */
+struct daemon {
+    struct MHD_Daemon *handle;
+    struct http_server *server;
+    int listen_fd; /* its own, since the library closes it if it fails to start */
+    int64_t retired_at;
+    size_t clients;
+    struct daemon *older;
+};
 
 struct http_server {
-    struct MHD_Daemon *daemon;
-    const struct http_handler *handler;
-    void *context;
+    struct http_options options;
+    int listen_fd;
+    pthread_t watcher;
+
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    struct daemon *daemons; /* the first listens */
+    LIST_HEAD(, client) clients;
+    size_t client_count;
+    bool stopping;
 };
 
-struct http_request {
-    struct MHD_Connection *connection;
-    const char *method;
-    char *path;
-    bool begun;
-    void *state;
-    size_t discarded;
-    unsigned status;
-    struct MHD_Response *reply;
-    ssize_t (*produce)(void *context, char *bytes, size_t size);
-    void *producer;
-};
-
-/* The library would count the time that a handler took against the client. */
-static void restart_idle_timer(struct http_request *request)
+/* The library closes a socket only after this has been told. */
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+                          enum MHD_ConnectionNotificationCode what)
 {
-    MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
-    MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT,
-                              (unsigned)IDLE_SECONDS);
-}
-
-/* The library decodes the path before a handler sees it, and a name in it may hold a slash. */
-static void *on_uri(void *context UNUSED, const char *uri, struct MHD_Connection *connection)
-{
-    struct http_request *request = memory_new(1, sizeof *request);
-    request->connection = connection;
-    request->path = uri ? memory_copy(uri, strcspn(uri, "?")) : text_copy("");
-    return request;
-}
-
-static enum MHD_Result on_progress(void *context, struct MHD_Connection *connection,
-                                   const char *url UNUSED, const char *method,
-                                   const char *version UNUSED, const char *bytes, size_t *length,
-                                   void **slot)
-{
-    const struct http_server *server = context;
-    struct http_request *request = *slot;
-    if (!request->begun) {
-        request->begun = true;
-        request->method = method;
-        request->state = server->handler->begin(server->context, request);
-
-        /* A client that is already sending its body would see a reset in place of the reply. */
-        if (!request->reply || !http_header(request, MHD_HTTP_HEADER_EXPECT))
-            return MHD_YES;
-    } else if (*length > 0) {
-        if (request->reply)
-            request->discarded += *length;
-        else
-            server->handler->receive(request->state, bytes, *length);
-        *length = 0;
-        return request->discarded <= MOST_DISCARDED ? MHD_YES : MHD_NO;
-    } else if (!request->reply) {
-        server->handler->respond(request->state);
-        restart_idle_timer(request);
+    struct daemon *daemon = context;
+    struct http_server *server = daemon->server;
+    struct client *client = *slot;
+    pthread_mutex_lock(&server->mutex);
+    if (what == MHD_CONNECTION_NOTIFY_STARTED) {
+        client = *slot = memory_new(1, sizeof *client);
+        client->options = &server->options;
+        client->fd =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        client->deadline = clock_steady() + server->options.request_timeout;
+        client->is_surplus = ++server->client_count > server->options.most_connections;
+        LIST_INSERT_HEAD(&server->clients, client, entry);
+        daemon->clients++;
+    } else {
+        LIST_REMOVE(client, entry);
+        free(client);
+        server->client_count--;
+        daemon->clients--;
     }
-    return MHD_queue_response(connection, request->status, request->reply);
+    pthread_mutex_unlock(&server->mutex);
 }
 
-static void on_completed(void *context, struct MHD_Connection *connection UNUSED, void **slot,
-                         enum MHD_RequestTerminationCode how UNUSED)
+static struct daemon *start_daemon(struct http_server *server, struct tls_identity *identity,
+                                   struct error *err)
 {
-    const struct http_server *server = context;
-    struct http_request *request = *slot;
-    if (!request)
-        return;
-    if (request->reply)
-        MHD_destroy_response(request->reply);
-    if (request->begun)
-        server->handler->finish(request->state);
-    free(request->path);
-    free(request);
-    *slot = NULL;
-}
-
-struct http_server *http_start(int *listen_fd, struct tls_identity *identity,
-                               const struct http_handler *handler, void *context, struct error *err)
-{
-    struct http_server *server = memory_new(1, sizeof *server);
-    server->handler = handler;
-    server->context = context;
-
+    struct daemon *daemon = memory_new(1, sizeof *daemon);
+    daemon->server = server;
+    daemon->listen_fd = fcntl(server->listen_fd, F_DUPFD_CLOEXEC, 0);
+    if (daemon->listen_fd < 0) {
+        error_set_errno(err, errno, "could not start the HTTP server");
+        free(daemon);
+        return NULL;
+    }
+    size_t limit = MIN(server->options.most_connections, INT32_MAX / 2) + SPARE_CONNECTIONS;
     struct MHD_OptionItem options[] = {
-        {MHD_OPTION_LISTEN_SOCKET, *listen_fd, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
+        {MHD_OPTION_LISTEN_SOCKET, daemon->listen_fd, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)limit, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
         {MHD_OPTION_STRICT_FOR_CLIENT, 1, NULL},
         {identity ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
@@ -114,110 +88,114 @@ struct http_server *http_start(int *listen_fd, struct tls_identity *identity,
     };
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
                      (identity ? MHD_USE_TLS : 0);
-    server->daemon =
-        MHD_start_daemon(flags, 0, NULL, NULL, on_progress, server, MHD_OPTION_URI_LOG_CALLBACK,
-                         on_uri, server, MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
-                         MHD_OPTION_ARRAY, options, MHD_OPTION_END);
-    if (!server->daemon) {
-        error_set(err, SQLSTATE_SYSTEM_ERROR, "could not start the HTTP server");
-        free(server);
-        return NULL;
+    daemon->handle = MHD_start_daemon(flags, 0, NULL, NULL, request_on_progress, NULL,
+                                      MHD_OPTION_URI_LOG_CALLBACK, request_on_uri, NULL,
+                                      MHD_OPTION_NOTIFY_COMPLETED, request_on_completed, NULL,
+                                      MHD_OPTION_NOTIFY_CONNECTION, on_connection, daemon,
+                                      MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    if (daemon->handle)
+        return daemon;
+    error_set(err, SQLSTATE_SYSTEM_ERROR, "could not start the HTTP server");
+    free(daemon);
+    return NULL;
+}
+
+/* Not under the mutex: this waits for the daemon's connections, which take it. */
+static void stop_daemon(struct daemon *daemon)
+{
+    MHD_quiesce_daemon(daemon->handle); /* which leaves the socket to us, retired or not */
+    MHD_stop_daemon(daemon->handle);
+    close(daemon->listen_fd);
+    free(daemon);
+}
+
+/* Takes one off the list that has been retired for a while and serves nobody. */
+static struct daemon *take_spent_daemon(struct http_server *server, int64_t now)
+{
+    for (struct daemon **link = &server->daemons->older; *link; link = &(*link)->older) {
+        struct daemon *daemon = *link;
+        if (daemon->clients == 0 && daemon->retired_at + SECOND <= now) {
+            *link = daemon->older;
+            return daemon;
+        }
     }
-    *listen_fd = -1;
-    return server;
+    return NULL;
+}
+
+static void *watch(void *argument)
+{
+    struct http_server *server = argument;
+    pthread_mutex_lock(&server->mutex);
+    while (!server->stopping) {
+        int64_t now = clock_steady();
+        struct client *client;
+        LIST_FOREACH (client, &server->clients, entry) {
+            if (client->deadline <= now)
+                shutdown(client->fd, SHUT_RDWR);
+        }
+        struct daemon *spent = take_spent_daemon(server, now);
+        if (spent) {
+            pthread_mutex_unlock(&server->mutex);
+            stop_daemon(spent);
+            pthread_mutex_lock(&server->mutex);
+        } else {
+            clock_wait(&server->changed, &server->mutex, now + WATCH_PERIOD);
+        }
+    }
+    pthread_mutex_unlock(&server->mutex);
+    return NULL;
+}
+
+struct http_server *http_start(int *listen_fd, struct tls_identity *identity,
+                               const struct http_options *options, struct error *err)
+{
+    struct http_server *server = memory_new(1, sizeof *server);
+    server->options = *options;
+    pthread_mutex_init(&server->mutex, NULL);
+    pthread_cond_init(&server->changed, NULL);
+    server->listen_fd = *listen_fd;
+    if ((server->daemons = start_daemon(server, identity, err))) {
+        int failure = pthread_create(&server->watcher, NULL, watch, server);
+        if (!failure) {
+            *listen_fd = -1;
+            return server;
+        }
+        error_set_errno(err, failure, "could not start a thread");
+        stop_daemon(server->daemons);
+    }
+    free(server);
+    return NULL;
+}
+
+bool http_change_identity(struct http_server *server, struct tls_identity *identity,
+                          struct error *err)
+{
+    struct daemon *daemon = start_daemon(server, identity, err);
+    if (!daemon)
+        return false;
+    pthread_mutex_lock(&server->mutex);
+    daemon->older = server->daemons;
+    daemon->older->retired_at = clock_steady();
+    MHD_quiesce_daemon(daemon->older->handle);
+    server->daemons = daemon;
+    pthread_mutex_unlock(&server->mutex);
+    return true;
 }
 
 void http_stop(struct http_server *server)
 {
     if (!server)
         return;
-    MHD_stop_daemon(server->daemon);
+    pthread_mutex_lock(&server->mutex);
+    server->stopping = true;
+    pthread_cond_signal(&server->changed);
+    pthread_mutex_unlock(&server->mutex);
+    pthread_join(server->watcher, NULL);
+
+    for (struct daemon *daemon; (daemon = server->daemons);) {
+        server->daemons = daemon->older;
+        stop_daemon(daemon);
+    }
+    close(server->listen_fd);
     free(server);
-}
-
-const char *http_method(const struct http_request *request)
-{
-    return request->method;
-}
-
-const char *http_path(const struct http_request *request)
-{
-    return request->path;
-}
-
-const char *http_header(const struct http_request *request, const char *name)
-{
-    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
-}
-
-const char *http_query(const struct http_request *request, const char *name)
-{
-    return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
-}
-
-static enum MHD_Result add_query(void *queries, enum MHD_ValueKind kind UNUSED, const char *name,
-                                 const char *value)
-{
-    json_t **object = queries;
-    if (json_object_set_new(*object, name, json_string(value ? value : "")) == 0)
-        return MHD_YES;
-    json_decref(*object);
-    *object = NULL;
-    return MHD_NO;
-}
-
-json_t *http_queries(const struct http_request *request)
-{
-    json_t *queries = json_object();
-    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_query, &queries);
-    return queries;
-}
-
-int http_socket(const struct http_request *request)
-{
-    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-        ->connect_fd;
-}
-
-static void set_reply(struct http_request *request, unsigned status, const char *content_type,
-                      struct MHD_Response *reply)
-{
-    if (!reply)
-        abort();
-    request->status = status;
-    request->reply = reply;
-    http_add_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
-    http_add_header(request, "X-Content-Type-Options", "nosniff");
-}
-
-void http_reply(struct http_request *request, unsigned status, const char *content_type,
-                const void *body, size_t length)
-{
-    set_reply(request, status, content_type,
-              MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_MUST_COPY));
-}
-
-static ssize_t on_room(void *context, uint64_t position UNUSED, char *bytes, size_t size)
-{
-    struct http_request *request = context;
-    ssize_t count = request->produce(request->producer, bytes, size);
-    restart_idle_timer(request);
-    if (count > 0)
-        return count;
-    return count == 0 ? MHD_CONTENT_READER_END_OF_STREAM : MHD_CONTENT_READER_END_WITH_ERROR;
-}
-
-void http_reply_stream(struct http_request *request, const char *content_type,
-                       ssize_t (*produce)(void *context, char *bytes, size_t size), void *context)
-{
-    request->produce = produce;
-    request->producer = context;
-    set_reply(
-        request, MHD_HTTP_OK, content_type,
-        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 32 * KIB, on_room, request, NULL));
-}
-
-void http_add_header(struct http_request *request, const char *name, const char *value)
-{
-    MHD_add_response_header(request->reply, name, value);
 }

@@ -6,6 +6,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/macros.h"
@@ -15,7 +16,7 @@ struct http_request;
 struct http_server;
 struct tls_identity;
 
-/* The life of one request, on one thread. Once a callback has replied, only `finish` follows. */
+/* The life of one request, on one thread. Once a callback has replied, only the last two follow. */
 struct http_handler {
     /* The headers have arrived. Returns the state that the other callbacks get. */
     void *(*begin)(void *context, struct http_request *request);
@@ -25,17 +26,40 @@ struct http_handler {
     /* The body has ended. Must reply. */
     void (*respond)(void *state);
 
+    /* The reply is about to go out, and may still get headers. */
+    void (*replying)(void *state, unsigned status);
+
     /* The reply has been sent, or the client has gone. */
     void (*finish)(void *state);
 };
 
-/* Takes `*listen_fd`. `identity` (borrowed) is NULL for plain HTTP. */
+struct http_options {
+    const struct http_handler *handler;
+    void *context;
+    size_t most_connections;
+    int64_t request_timeout; /* for all of a request to arrive, unless it comes to be trusted */
+    int64_t idle_timeout;    /* for any other wait on the client */
+};
+
+/* Takes `*listen_fd`. `identity` is copied, and NULL for plain HTTP. */
 MUST_USE struct http_server *http_start(int *listen_fd, struct tls_identity *identity,
-                                        const struct http_handler *handler, void *context,
-                                        struct error *err);
+                                        const struct http_options *options, struct error *err);
+
+/* For the connections that come from now on. */
+MUST_USE bool http_change_identity(struct http_server *server, struct tls_identity *identity,
+                                   struct error *err);
 
 /* Closes every connection, and waits for its handler. Accepts NULL. */
 void http_stop(struct http_server *server);
+
+/* Within `begin`: lets the body take any time, as long as it keeps coming. */
+void http_trust(struct http_request *request);
+
+/* Whether its connection is one too many. */
+bool http_is_surplus(const struct http_request *request);
+
+/* What the client has announced, or 0. */
+uint64_t http_content_length(const struct http_request *request);
 
 /* These last as long as the request. The path is still percent-encoded. */
 const char *http_method(const struct http_request *request);

@@ -207,3 +207,16 @@ bool objects_trim(struct objects *objects, const struct id *id, const struct slo
     *freed += before - MIN(before, space_of(folder, id->text));
     return ok;
 }
+
+bool objects_measure(struct objects *objects, uint64_t *bytes, struct error *err)
+{
+    bool ok = true;
+    for (size_t kind = 0; ok && kind < COUNT_OF(kinds); kind++) {
+        struct buffer ids = {0};
+        ok = objects_list(objects, kind, &ids, err);
+        for (size_t at = 0; at < ids.length; at += sizeof(struct id))
+            *bytes += space_of(objects->folders[kind], ((struct id *)(ids.data + at))->text);
+        buffer_free(&ids);
+    }
+    return ok;
+}

@@ -50,6 +50,9 @@ MUST_USE bool objects_recover_wal(struct objects *objects, struct wal_prefix *wa
 MUST_USE bool objects_list(struct objects *objects, enum object_kind kind, struct buffer *ids,
                            struct error *err);
 
+/* Adds the disk space that all objects take to `*bytes`. */
+MUST_USE bool objects_measure(struct objects *objects, uint64_t *bytes, struct error *err);
+
 /* A backup shares this lock, and a collection has it alone. Other processes take part, by flock(2)
  * on the folder `segments`. Returns a descriptor whose closing unlocks, or -1. To have it alone
  * fails with 55006 rather than wait. */

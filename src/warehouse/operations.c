@@ -6,6 +6,7 @@
 #include "warehouse/databases.h"
 #include "warehouse/departures.h"
 #include "warehouse/grants.h"
+#include "warehouse/health.h"
 #include "warehouse/instances.h"
 #include "warehouse/invites.h"
 #include "warehouse/organizations.h"
@@ -43,6 +44,9 @@ static const struct operation {
     enum token_need token;
     enum auditing auditing;
 } operations[] = {
+    {"check_health", health_check, ROLE_EXPLORER, NO_TOKEN, QUIET},
+    {"sample_metrics", health_sample, ROLE_OPERATOR, ANY_TOKEN, QUIET},
+
     {"create_organization", organizations_create, ROLE_OPERATOR, LASTING, AUDITED},
     {"list_organizations", organizations_list, ROLE_OPERATOR, UNRESTRICTED, QUIET},
     {"list_audit_log", audit_list, ROLE_ADMIN, UNSCOPED, QUIET},

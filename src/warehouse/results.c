@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/field.h"
 #include "base/memory.h"
+#include "base/metrics.h"
 #include "cache/limits.h"
 #include "cache/lru.h"
 
@@ -81,6 +82,7 @@ bool results_find(struct results *results, struct duckling *duckling, const stru
     }
     pthread_mutex_unlock(&results->mutex);
 
+    metric_add(found ? METRIC_CACHE_HITS : METRIC_CACHE_MISSES, !flight);
     *reply = message_pack("{s:b, s:b}", "found", found, "make", !found && !flight);
     reply->blob = value;
     buffer_free(&key);
@@ -118,6 +120,7 @@ bool results_file(struct results *results, struct duckling *duckling, const stru
     pthread_mutex_lock(&results->mutex);
     if (field_flag(request->body, "made"))
         lru_put(results->values, &key, blob->data + key_length, blob->length - key_length);
+    metric_set(METRIC_CACHE_BYTES, (int64_t)lru_size(results->values));
     struct flight *flight = find_flight(results, &key);
     if (flight && flight->maker == duckling)
         land(results, flight, &waiters);

@@ -1,6 +1,7 @@
 """Process trees, as /proc shows them."""
 
 import contextlib
+import os
 from pathlib import Path
 
 
@@ -28,3 +29,11 @@ def live_parent(pid: int) -> int | None:
 
 def is_alive(pid: int) -> bool:
     return live_parent(pid) is not None
+
+
+def cpu_seconds(pid: int) -> float:
+    """What the process has used so far; 0 if it has ended."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return 0

@@ -138,6 +138,20 @@ class Server:
         if self.process:
             assert self.process.poll() is None, f"the server has died:\n{log[-8000:]}"
 
+    def metrics(self) -> dict[str, float]:
+        lines = self.admin.http("GET", "/metrics").body.decode().splitlines()
+        return {name: float(value) for name, value in (x.split() for x in lines if x[0] != "#")}
+
+    def peak_memory(self) -> int:
+        """The most bytes that the gateway has had resident."""
+        assert self.process
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+    def forget_peak_memory(self) -> None:
+        assert self.process
+        Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
+
     def stored_bytes(self) -> int:
         """The disk space that the data folder takes. Holes do not count."""
         blocks = 0

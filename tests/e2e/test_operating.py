@@ -1,0 +1,113 @@
+"""Health, metrics, certificate reload and shutdown."""
+
+import signal
+import ssl
+
+import psycopg
+import pytest
+from support import client, raw_http
+from support.checks import eventually
+
+
+def test_health_needs_no_token(server):
+    assert server.http("GET", "/healthz").json() == {"status": "ok"}
+    assert server.http("GET", "/readyz").json() == {"status": "ready"}
+
+
+def test_metrics_are_for_the_operator(server, account):
+    assert server.http("GET", "/metrics").status == 401
+    assert account.http("GET", "/metrics").status == 403
+    assert server.admin.read_scaling().http("GET", "/metrics").status == 200
+
+
+def test_metrics_follow_the_work(start_server):
+    server = start_server("--cooldown=100ms")
+    account = server.account()
+    before = server.metrics()
+    with account.connect() as writer, account.read_scaling().connect() as reader:
+        writer.execute("CREATE TABLE t AS FROM range(100000); CHECKPOINT")
+        reader.execute("SET max_staleness = '0s'")
+        reader.execute("SELECT sum(range) FROM t")
+        account.http("POST", "/v1/sql", {"sql": "nonsense"})
+        now = server.metrics()
+    assert now["brood_store_bytes"] > before["brood_store_bytes"]
+    assert now["brood_databases"] == 2
+    assert now["brood_cache_misses_total"] > 0
+    assert now['brood_http_replies_total{status="4xx"}'] == 1
+    assert now['brood_http_request_seconds_bucket{le="+Inf"}'] == now["brood_http_request_seconds_count"]
+
+
+def make_certificate(folder):
+    client.run(
+        *("openssl", "req", "-x509", "-noenc", "-newkey", "ec", "-subj", "/CN=test"),
+        *("-pkeyopt", "ec_paramgen_curve:P-256", "-addext", "subjectAltName=IP:127.0.0.1"),
+        *("-out", folder / "cert", "-keyout", folder / "key"),
+    )
+    return (folder / "cert").read_text()
+
+
+def reload(server, event):
+    seen = server.log().count(event)
+    server.process.send_signal(signal.SIGHUP)
+    eventually(lambda: server.log().count(event) > seen)
+
+
+@pytest.mark.threads
+def test_sighup_reloads_the_certificate_on_both_ports(start_server, tmp_path):
+    def serves(certificate):
+        trusted = tmp_path / "trusted"
+        trusted.write_text(certificate)
+        server.trust(trusted)
+        conninfo = f"{server.admin.conninfo()} sslmode=verify-full sslrootcert={trusted}"
+        try:
+            client.connect(conninfo).close()
+            return server.http("GET", "/healthz").status == 200
+        except (psycopg.OperationalError, ssl.SSLError):
+            return False
+
+    first = make_certificate(tmp_path)
+    server = start_server("--tls-cert", tmp_path / "cert", "--tls-key", tmp_path / "key")
+    assert serves(first)
+    session = server.admin.connect()
+    link = server.tls.wrap_socket(raw_http.connect(server), server_hostname="127.0.0.1")
+
+    second = make_certificate(tmp_path)
+    reload(server, "certificate reloaded")
+    eventually(lambda: serves(second))
+    assert session.value("SELECT 1") == 1
+    link.sendall(raw_http.sql_request(server.admin, "SELECT 1"))
+    assert raw_http.reply(link).status == 200
+    link.close()
+
+    (tmp_path / "cert").write_text(first)  # which does not go with the key
+    reload(server, "certificate not reloaded")
+    assert serves(second)
+
+
+def test_sighup_without_a_certificate_harms_nothing(server):
+    reload(server, "no certificate to reload")
+    assert server.http("GET", "/readyz").status == 200
+
+
+@pytest.mark.threads
+def test_shutdown_finishes_requests_and_refuses_new_ones(start_server):
+    server = start_server("--drain-timeout=1m")
+    with raw_http.connect(server) as link:
+        link.sendall(raw_http.sql_request(server.admin, "FROM range(3000000)", "Accept: text/csv"))
+        running = raw_http.reply(link)
+        server.process.terminate()
+        eventually(lambda: server.http("GET", "/readyz").status == 503)
+        assert server.http("GET", "/healthz").status == 200
+        assert server.admin.http("POST", "/v1/sql", {"sql": "SELECT 1"}).json()["sqlstate"] == "57P03"
+        assert running.read().endswith(b"\n2999999\n")
+        assert server.process.wait(30) == 0
+    server.process = None
+
+
+def test_shutdown_does_not_wait_for_ever_for_a_request(start_server):
+    server = start_server("--drain-timeout=100ms")
+    with raw_http.connect(server) as stalled, raw_http.connect(server) as waiting:
+        stalled.sendall(raw_http.sql_request(server.admin, "FROM range(1e15::BIGINT)"))
+        waiting.sendall(raw_http.sql_request(server.admin, "SELECT sum(hash(range)) FROM range(1e15::BIGINT)"))
+        eventually(lambda: server.metrics()["brood_http_requests"] == 3)
+        server.stop()
