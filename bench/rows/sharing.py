@@ -18,7 +18,9 @@ WRITE = "INSERT INTO d.t0 VALUES (0)"
 def hand_over(lab: Lab, grant: str, work: str) -> Result:
     shared = Shared(lab.server, setup=SETUP)
     shared.owner.execute("CHECKPOINT")
-    owner, guest = (lab.session(lab.conninfo(each)) for each in (shared.account, shared.guest(grant)))
+    owner, guest = (
+        lab.session(lab.conninfo(each)) for each in (shared.account, shared.guest(grant))
+    )
     moved, stayed = [], []
     for _ in range(lab.scale.repeats(100)):
         owner.run(WRITE)
@@ -47,4 +49,4 @@ def measure(lab: Lab) -> Iterator[Result]:
     yield hand_over(lab, "WRITE ON SHARE s SCHEMA main", "The same under a schema grant")
     plain, filtered = refresh(lab, ""), refresh(lab, "(INCLUDE_PATTERN 'main.t0')")
     verdict = Verdict(f"{duration(plain)} unfiltered", "", None)
-    yield Result(f"Read after a commit, 1 of {TABLES} tables shared", {BROOD: filtered}, verdict)
+    yield Result("Filtered share, read after a commit", {BROOD: filtered}, verdict)

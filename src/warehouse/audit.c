@@ -35,10 +35,30 @@ struct audit {
 
 /* An argument is logged only if it is here, so that a new secret stays out by default. */
 static const char *const logged_arguments[] = {
-    "access", "admin_username", "alias",    "database", "databases",
-    "email",  "from",           "grantees", "id",       "limits",
-    "name",   "organization",   "role",     "schema",   "to",
-    "ttl",    "token_type",     "update",   "username", "visibility",
+    "access",
+    "admin_username",
+    "allow_unrestricted",
+    "alias",
+    "database",
+    "databases",
+    "email",
+    "from",
+    "grantees",
+    "id",
+    "include_pattern",
+    "limits",
+    "name",
+    "organization",
+    "owner",
+    "privilege",
+    "role",
+    "schema",
+    "to",
+    "ttl",
+    "token_type",
+    "update",
+    "username",
+    "visibility",
 };
 
 static struct batch batch_new(void)

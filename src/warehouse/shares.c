@@ -368,8 +368,9 @@ static bool try_change(struct call *call, struct change *change, bool recaptures
         return false;
 
     catalog_begin(call->catalog);
-    if (!catalog_row(call->catalog, "SELECT 1 FROM shares WHERE id = $1 AND revision = $2", "iI",
-                     &change->id, field_integer(change->old, "revision")))
+    if (!catalog_row(
+            call->catalog, "SELECT 1 FROM shares WHERE id = $1 AND revision = $2 AND owner_id = $3",
+            "iIi", &change->id, field_integer(change->old, "revision"), &call->scope->account_id))
         return catalog_ok(call->catalog, err);
     return check_writers(call, change, err) && save(call, change, err) &&
            shares_commit(call, change->old, err);

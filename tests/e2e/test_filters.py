@@ -5,6 +5,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from support.checks import refused
 from support.sharing import Shared
 
@@ -129,3 +130,12 @@ def test_neither_the_share_nor_its_copy_maps_hidden_blocks(server):
         )
         assert catalog.execute("SELECT * FROM snapshots WHERE kind = 'draft'").fetchall() == []
     assert 8_000_000 < mapped < 10_000_000  # each table has 8 MB
+
+
+def test_a_pattern_outlives_a_nightly_build(server):
+    shared = Shared(server, "(INCLUDE_PATTERN 'main.open')")
+    reader = shared.reader()
+    shared.owner.execute("CREATE DATABASE build FROM d")
+    shared.owner.execute("UPDATE build.open SET x = 2")
+    shared.owner.execute("COPY FROM DATABASE build (OVERWRITE) TO d")
+    assert (reader.value("FROM d.open"), contents(reader)) == (2, "main open")

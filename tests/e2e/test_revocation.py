@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
+
 from support.checks import eventually, refused
 from support.sharing import Shared, missing, streaming
 
@@ -177,3 +178,20 @@ def test_losing_one_schema_of_two(server, has_lease):
     writer.execute("ROLLBACK")
     writer.execute("CREATE TABLE d.b.t (x INT)")
     assert shared.owner.rows("FROM a.t") == shared.owner.rows("FROM b.t") == []
+
+
+def test_a_role_gives_and_takes_the_right_to_write(server):
+    shared, role, admin = Shared(server), next(roles), server.admin.connect()
+    guest = shared.guest()
+    writer = guest.connect()
+    admin.execute(f"CREATE ROLE {role}")
+    shared.owner.execute(f"GRANT WRITE ON SHARE s TO ROLE {role}")
+    with refused("25006"):
+        writer.execute("UPDATE d.open SET x = 2")
+    admin.execute(f"GRANT ROLE {role} TO USER {guest.name}")
+    writer.execute("UPDATE d.open SET x = 3")
+    writer.execute("BEGIN; UPDATE d.open SET x = 4")
+    admin.execute(f"REVOKE ROLE {role} FROM USER {guest.name}")
+    with refused("42501"):
+        writer.execute("COMMIT")
+    assert writer.value("FROM d.open") == 3

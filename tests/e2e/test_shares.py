@@ -4,6 +4,7 @@ import itertools
 
 import psycopg
 import pytest
+
 from support.checks import refused
 from support.sharing import Shared, missing, quoted
 
@@ -174,7 +175,9 @@ def test_an_admin_can_take_access_away_but_not_give_it(server):
     admin.execute(f"REVOKE READ ON SHARE {share} FROM {guest.name}")
     with missing():
         reader.execute("FROM d.open")
-    assert shared.url in [each["url"] for each in server.admin.api("GET", "/v1/organization/shares")]
+    assert shared.url in [
+        each["url"] for each in server.admin.api("GET", "/v1/organization/shares")
+    ]
     server.admin.api("DELETE", f"/v1/users/{shared.account.name}/shares/s")
     assert shared.owner.rows("LIST SHARES") == []
 
@@ -271,7 +274,9 @@ def test_definitions_follow_an_alias_or_a_copy(server, copied, checkpointed):
     reader = shared.reader("WRITE ON SHARE s", alias="source" if copied else "other")
     if copied:
         reader.execute("CREATE DATABASE other FROM source")
-    reader.execute("CREATE TABLE t AS SELECT 0 AS id, 'reader' AS who; CREATE SEQUENCE ids START 99")
+    reader.execute(
+        "CREATE TABLE t AS SELECT 0 AS id, 'reader' AS who; CREATE SEQUENCE ids START 99"
+    )
     assert reader.rows("FROM other.v") == reader.rows("FROM other.w") == [(1, "owner")]
     assert reader.value("INSERT INTO other.t (who) VALUES ('new') RETURNING id") == 2
     assert reader.rows("FROM other.q") == []

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import psycopg
 import pytest
+
 from support.checks import refused
 from support.sharing import Shared, quoted
 
@@ -94,6 +95,34 @@ def test_every_way_of_inserting_keeps_its_rows(server):
     assert counts == [(1, 24), (2, 48), (3, 720)]
     ids = drawn + shared.owner.value("SELECT list(id) FROM log")
     assert len(set(ids)) == len(ids)
+
+
+@pytest.mark.threads
+def test_transfers_survive_checkpoints_collection_and_a_filtered_reader(server):
+    setup = "CREATE TABLE bank AS SELECT i, 0 AS n FROM range(2) t(i); CREATE TABLE bulk (x BIGINT)"
+    shared = Shared(server, setup=setup)
+    writers = [shared.account.connect("d"), shared.guest(WRITE).connect("d")]
+    shared.url = shared.owner.value("CREATE SHARE part (INCLUDE_PATTERN 'main.bank')")
+    reader = shared.reader()
+
+    def work(connection):
+        for turn in range(12):
+            connection.execute("UPDATE bank SET n = n + 2 * i - 1")
+            connection.execute("CREATE OR REPLACE TABLE bulk AS FROM range(200000) t(x)")
+            if turn % 4 == 0:
+                connection.execute("CHECKPOINT")
+
+    with ThreadPoolExecutor(len(writers)) as pool:
+        running = [pool.submit(work, each) for each in writers]
+        last = 0
+        while not all(each.done() for each in running):
+            server.admin.api("POST", "/v1/gc")
+            [(total, newest)] = reader.rows("SELECT sum(n), max(n) FROM d.bank")
+            assert (total, newest >= last) == (0, True)
+            last = newest
+        for each in running:
+            each.result()
+    assert reader.rows("SELECT n FROM d.bank ORDER BY i") == [(-24,), (24,)]
 
 
 @pytest.mark.parametrize("alias", ["Mixed Case", 'a"b', "it's", "a.b", "naïve\\", "select", "a\nb"])
