@@ -4,7 +4,6 @@
 #include "warehouse/filters.h"
 #include "warehouse/grants.h"
 #include "warehouse/shares.h"
-#include "warehouse/sources.h"
 
 /* Grants and patterns name people and tables that a reader has no business knowing. */
 static json_t *describe_to_reader(const json_t *share)
@@ -46,21 +45,13 @@ bool share_lists_describe(struct call *call, struct error *err)
     return share != NULL;
 }
 
-/* A scoped token sees a share only if it sees the source in that column. */
-static bool is_in_scope(struct call *call, const json_t *share, const char *column)
-{
-    struct error ignored;
-    struct id id = field_id(share, column);
-    return !call->scope->databases || sources_find_id(call->catalog, call->scope, &id, &ignored);
-}
-
 static bool list_in_full(struct call *call, const json_t *shares)
 {
     call->result = json_array();
     size_t i;
     const json_t *share;
     json_array_foreach (shares, i, share) {
-        if (is_in_scope(call, share, "database_id"))
+        if (share_is_in_scope(call, share, "database_id"))
             json_array_append_new(call->result, share_describe(call->catalog, share));
     }
     return true;
@@ -94,7 +85,7 @@ bool share_lists_offered(struct call *call, struct error *err UNUSED)
     size_t i;
     const json_t *share;
     json_array_foreach (shares, i, share) {
-        if (is_in_scope(call, share, "source_id"))
+        if (share_is_in_scope(call, share, "source_id"))
             json_array_append_new(call->result, describe_to_reader(share));
     }
     return true;

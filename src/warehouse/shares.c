@@ -27,6 +27,21 @@ struct change {
     struct draft draft;
 };
 
+bool share_is_in_scope(struct call *call, const json_t *share, const char *column)
+{
+    struct error ignored;
+    struct id id = field_id(share, column);
+    return !call->scope->databases || sources_find_id(call->catalog, call->scope, &id, &ignored);
+}
+
+static json_t *refuse_outside_scope(const json_t *share, struct error *err)
+{
+    error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE,
+              "permission denied: share \"%s\" is outside the token's scope",
+              field_text(share, "name"));
+    return NULL;
+}
+
 json_t *shares_find_url(struct call *call, const char *url, struct error *err)
 {
     const char *path = text_after(url, SHARE_URL_PREFIX);
@@ -39,8 +54,11 @@ json_t *shares_find_url(struct call *call, const char *url, struct error *err)
     if (!share) {
         error_set(err, SQLSTATE_UNDEFINED_OBJECT, "there is no share at that URL");
         error_hint(err, "It may have been dropped, or not be shared with you.");
+        return NULL;
     }
-    return share;
+    bool in_scope = share_is_in_scope(call, share, "source_id") ||
+                    share_is_in_scope(call, share, "database_id");
+    return in_scope ? share : refuse_outside_scope(share, err);
 }
 
 bool shares_may_oversee(const struct call *call)
@@ -56,15 +74,10 @@ static json_t *find_named(struct call *call, const struct id *owner_id, const ch
         catalog_row(call->catalog,
                     "SELECT * FROM share_details WHERE owner_id = $1 AND lower(name) = lower($2)",
                     "is", owner_id, name);
-    struct id database_id = field_id(share, "database_id");
-    if (!share)
-        error_set(err, SQLSTATE_UNDEFINED_OBJECT, "share \"%s\" does not exist", name);
-    else if (call->scope->databases &&
-             !sources_find_id(call->catalog, call->scope, &database_id, err))
-        error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE,
-                  "permission denied: share \"%s\" is outside the token's scope", name);
-    else
-        return share;
+    if (share)
+        return share_is_in_scope(call, share, "database_id") ? share
+                                                             : refuse_outside_scope(share, err);
+    error_set(err, SQLSTATE_UNDEFINED_OBJECT, "share \"%s\" does not exist", name);
     return NULL;
 }
 

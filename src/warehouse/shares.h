@@ -22,6 +22,10 @@ enum share_claim {
 /* The share that the call's arguments name, as a row of `share_details`; or NULL with 42704. */
 MUST_USE json_t *shares_find(struct call *call, enum share_claim claim, struct error *err);
 
+/* Whether the caller's token sees what that column of the share names: its `database_id`, as the
+ * owner, or its `source_id`, as an attachment. A token without a scope sees every share. */
+bool share_is_in_scope(struct call *call, const json_t *share, const char *column);
+
 /* Whether the caller may oversee every share of the organization. */
 bool shares_may_oversee(const struct call *call);
 

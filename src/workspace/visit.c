@@ -16,12 +16,12 @@ static bool is_untroubled(const struct guest *guest, struct error *err)
     return !guest->troubled;
 }
 
-/* A transaction that has read cannot change to a writable attach later, nor can one that has run
- * anything start over. So an owner takes a lease that nobody has, and so does a write that comes
- * late in a transaction. */
+/* A transaction that has read cannot change to a writable attach later, so an owner takes a lease
+ * that nobody has. So does a write, which saves attaching twice, and which may come too late in its
+ * transaction for that to start over. */
 static enum appetite appetite_for(const struct guest *guest, const struct database *database)
 {
-    if (guest->visit.writes && (guest->holds & GUEST_HOLDS_TRANSACTION))
+    if (guest->visit.writes)
         return WANT_LEASE_IF_IDLE;
     if (!database->is_owner)
         return WANT_TO_READ;

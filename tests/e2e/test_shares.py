@@ -257,6 +257,20 @@ def test_single_mode_sees_one_database(server):
         shared.account.connect("missing", attach_mode="single")
 
 
+def test_a_scoped_token_cannot_widen_itself_with_a_url(server):
+    shared = Shared(server, "(INCLUDE_PATTERN 'main.open')")
+    guest = shared.guest()
+    scoped = guest.with_token(guest.mint(databases=["my_db", "spare"])["token"]).connect()
+    for statement in "ATTACH '{}' AS spare", "CREATE DATABASE spare FROM '{}'", "DETACH d":
+        with refused("42501"):
+            scoped.execute(statement.format(shared.url))
+    assert scoped.rows("FROM md_information_schema.shared_with_me") == []
+
+    whole = guest.connect()
+    whole.execute(f"CREATE DATABASE spare FROM '{shared.url}'")
+    assert whole.rows("SHOW TABLES FROM spare") == [("open",)]
+
+
 DEFINITIONS = """
     CREATE SEQUENCE ids; CREATE TABLE t (id BIGINT DEFAULT nextval('ids'), who TEXT);
     CREATE TABLE q (id BIGINT DEFAULT nextval('d.main.ids'));

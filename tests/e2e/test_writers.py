@@ -179,9 +179,10 @@ def test_a_write_may_follow_other_work_in_its_transaction(server):
     writer = shared.reader(WRITE)
     stage = "BEGIN; CREATE TEMP TABLE stage AS {}; INSERT INTO d.open FROM stage; COMMIT"
     writer.execute(stage.format("SELECT 2"))
-    shared.owner.execute("DELETE FROM open WHERE x = 1")
     writer.execute("DROP TABLE stage")
-    assert until_serialized(writer, lambda: writer.execute(stage.format("FROM d.open"))) == 1
+    shared.owner.execute("DELETE FROM open WHERE x = 1")
+    late = stage.format("SELECT 2").replace("INSERT", "FROM d.open; INSERT")
+    assert until_serialized(writer, lambda: writer.execute(late)) == 1
     assert shared.owner.rows("FROM open") == [(2,), (2,)]
 
 
