@@ -1,1 +1,1 @@
-brood_folder(api USES base config http net pg warehouse)
+brood_folder(api USES base config http net pg warehouse load)

@@ -44,6 +44,9 @@ extern const struct endpoint operation_endpoint;
 extern const struct endpoint public_operation_endpoint;
 extern const struct endpoint health_endpoint;
 extern const struct endpoint metrics_endpoint;
+extern const struct endpoint endpoints_endpoint;
+extern const struct endpoint inspect_endpoint;
+extern const struct endpoint load_endpoint;
 extern const struct endpoint sql_endpoint;
 extern const struct endpoint upload_endpoint;
 

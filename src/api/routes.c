@@ -72,7 +72,10 @@ static const struct route routes[] = {
     {"POST", "/v1/users/{username}/attachments", OPERATION("attach")},
     {"DELETE", "/v1/users/{username}/attachments/{name}", OPERATION("detach")},
 
+    {"GET", "/v1/endpoints", &endpoints_endpoint, NULL},
     {"POST", "/v1/uploads", &upload_endpoint, NULL},
+    {"POST", "/v1/uploads/load", &load_endpoint, NULL},
+    {"POST", "/v1/uploads/inspect", &inspect_endpoint, NULL},
 };
 
 static bool match_path(const char *pattern, const char *path, json_t *arguments)

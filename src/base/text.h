@@ -9,6 +9,8 @@
 
 #include "base/macros.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* NULL equals only NULL. */
 bool text_equal(const char *left, const char *right);
 

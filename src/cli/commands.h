@@ -7,6 +7,9 @@
 /* Each is an array, ended by a command without a name. */
 extern const struct command serve_commands[];
 extern const struct command recover_commands[];
+extern const struct command demo_commands[];
+extern const struct command sql_commands[];
+extern const struct command load_commands[];
 extern const struct command manual_commands[];
 
 /* In the order that help lists them; NULL past the last. */

@@ -1,1 +1,1 @@
-brood_folder(client USES base net PACKAGES libcurl)
+brood_folder(client USES base net PACKAGES libcurl libpq)

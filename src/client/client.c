@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,6 +24,7 @@ struct client {
     CURL *curl;
     struct curl_slist *connect_to;
     client_progress *progress;
+    volatile sig_atomic_t interrupted;
 };
 
 struct transfer {
@@ -73,6 +75,11 @@ const struct target *client_target(const struct client *client)
     return &client->target;
 }
 
+void client_interrupt(struct client *client)
+{
+    client->interrupted = true;
+}
+
 static long status_of(const struct transfer *transfer)
 {
     long status = 0;
@@ -114,7 +121,7 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
         transfer->client->progress((uint64_t)received, (uint64_t)to_receive);
     else
         transfer->client->progress(0, 0);
-    return 0;
+    return transfer->client->interrupted;
 }
 
 static void set_connection(struct transfer *transfer)
@@ -204,6 +211,8 @@ static bool check_outcome(struct transfer *transfer, CURLcode code, struct error
     if (transfer->local_errno)
         return error_set_errno(err, transfer->local_errno, "could not %s",
                                transfer->source_fd >= 0 ? "read the file" : "write the output");
+    if (code == CURLE_ABORTED_BY_CALLBACK)
+        return error_set(err, SQLSTATE_QUERY_CANCELED, "canceling request due to user request");
     if (status_of(transfer) >= 300)
         return explain_refusal(transfer, err);
     if (code == CURLE_OK)
@@ -223,6 +232,7 @@ static bool check_outcome(struct transfer *transfer, CURLcode code, struct error
 static bool perform(struct transfer *transfer, struct error *err)
 {
     CURL *curl = transfer->client->curl;
+    transfer->client->interrupted = false;
     set_connection(transfer);
     char accept[128];
     text_write(accept, sizeof accept, "Accept: %s",

@@ -25,6 +25,9 @@ void client_close(struct client *client);
 
 const struct target *client_target(const struct client *client);
 
+/* Makes the call in progress fail with 57014. Safe in a signal handler. */
+void client_interrupt(struct client *client);
+
 /* Takes `body`, which may be NULL. The caller owns the reply. */
 MUST_USE json_t *client_call(struct client *client, const char *method, const char *path,
                              json_t *body, struct error *err);

@@ -9,8 +9,6 @@
 struct config;
 struct error;
 
-#define ENDPOINTS_FILE "endpoints.json" /* in the data folder, while the server is ready */
-
 /* Serves until SIGTERM or SIGINT, drains, and returns true. Fails only while starting. */
 MUST_USE bool gateway_run(const struct config *config, struct error *err);
 

@@ -9,6 +9,7 @@
 struct warehouse;
 
 #define NAME_MAX_BYTES     255
+#define ENDPOINTS_FILE "endpoints.json" /* in the data folder, while the server is ready */
 #define ADMIN_TOKEN_FILE   "admin.token"
 #define FIRST_ORGANIZATION "default"
 #define FIRST_ADMIN        "admin"
