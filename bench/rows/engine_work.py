@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from ..history import add_snapshots, clone_deeply
 from ..lab import SCHEMA, Lab
 from ..report import BARE, BROOD, Result, at_most
 from ..session import Runs, Session, compare, compare_sql
@@ -29,38 +30,58 @@ def open_readers(lab: Lab) -> dict[str, Session]:
     }
 
 
-def query_set(
-    name: str, file: str, sessions: Mapping[str, Session], rounds: int, **fields: object
-) -> Iterator[Result]:
+def time_queries(
+    file: str, sessions: Mapping[str, Session], rounds: int, **fields: object
+) -> dict[str, float]:
     """A set's time is the sum of its queries' medians."""
     queries = (QUERIES / file).read_text().format(**fields).split(";")[:-1]
     medians = [compare_sql(sessions, query, rounds) for query in queries]
-    totals = {column: sum(times[column] for times in medians) for column in sessions}
+    return {column: sum(times[column] for times in medians) for column in sessions}
+
+
+def query_set(
+    name: str, file: str, sessions: Mapping[str, Session], rounds: int, **fields: object
+) -> Iterator[Result]:
+    totals = time_queries(file, sessions, rounds, **fields)
     yield against_bare(f"{name}, on the writer", totals)
     for reader in READERS:
         yield against_bare(f"{name}, on a {reader}", {BROOD: totals[reader], BARE: totals[BARE]})
 
 
-def bulk_load(lab: Lab) -> Result:
+def bulk_load(lab: Lab, sessions: Mapping[str, Session]) -> Mapping[str, float]:
     def copy_table(session: Session) -> Runs:
         runs = session.run(f"CREATE TABLE {SCHEMA}.duplicate AS SELECT * FROM {lab.flights}")
         session.run(f"DROP TABLE {SCHEMA}.duplicate")
         return runs
 
-    times = compare(lab.sessions, copy_table, lab.scale.rounds)
-    return against_bare("CREATE TABLE AS, all flights", times)
+    return compare(sessions, copy_table, lab.scale.rounds)
 
 
-def commits(lab: Lab) -> Result:
+def commits(lab: Lab, sessions: Mapping[str, Session]) -> Mapping[str, float]:
     def insert_many(session: Session) -> Runs:
         """The mean of a long run, since the median commit would never pay for a checkpoint."""
         insert = f"INSERT INTO {SCHEMA}.events VALUES (1, 'one row')"
         runs = session.run(insert, count=lab.scale.repeats(400))
         return Runs([statistics.mean(runs.seconds)], runs.rows)
 
-    for session in lab.sessions.values():
+    for session in sessions.values():
         session.run(f"CREATE TABLE {SCHEMA}.events (id BIGINT, note TEXT)")
-    return against_bare("One-row commit", compare(lab.sessions, insert_many, lab.scale.rounds))
+    times = compare(sessions, insert_many, lab.scale.rounds)
+    for session in sessions.values():
+        session.run(f"DROP TABLE {SCHEMA}.events")
+    return times
+
+
+def writes(lab: Lab, sessions: Mapping[str, Session], variant: str = "") -> Iterator[Result]:
+    yield against_bare(f"CREATE TABLE AS, all flights{variant}", bulk_load(lab, sessions))
+    yield against_bare(f"One-row commit{variant}", commits(lab, sessions))
+
+
+def with_a_past(lab: Lab, database: str, variant: str) -> Iterator[Result]:
+    sessions = {BROOD: lab.session(lab.conninfo(lab.owner, database)), BARE: lab.bare}
+    times = time_queries("flights.sql", sessions, lab.scale.rounds, flights=lab.flights)
+    yield against_bare(f"Flights, {variant}", times)
+    yield from writes(lab, sessions, f", {variant}")
 
 
 def measure(lab: Lab) -> Iterator[Result]:
@@ -70,5 +91,9 @@ def measure(lab: Lab) -> Iterator[Result]:
     fraction = 0.0001 / lab.scale.size
     yield from query_set(tpch, "tpch.sql", on_duckdb, rounds, fraction=f"{fraction:.6f}")
     yield from query_set("Flights", "flights.sql", lab.sessions | readers, rounds, flights=flights)
-    yield bulk_load(lab)
-    yield commits(lab)
+    yield from writes(lab, lab.sessions)
+
+    lab.brood.run("CREATE DATABASE aged FROM my_db")
+    lab.brood.run("CREATE TABLE aged.changes (n INTEGER)")
+    yield from with_a_past(lab, "aged", add_snapshots(lab.brood, "aged", lab.scale))
+    yield from with_a_past(lab, *clone_deeply(lab.brood, "aged"))

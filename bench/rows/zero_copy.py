@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from tests.e2e.support.server import Server
 
+from ..history import add_snapshots, clone_deeply
 from ..lab import Lab
 from ..report import BROOD, Result, Verdict, at_most, duration
 from ..session import BenchError, Runs, Session, compare
@@ -14,9 +15,12 @@ ROW = "10"
 COLUMNS = 8  # of hashes: quick to make, and no compression shrinks them
 BYTES_WRITTEN = 1_000_000
 
-# Each with the number of its kind that exist beforehand in a tenfold run.
+SHARES = 1000  # that exist beforehand in a tenfold run
+
 OPERATIONS = {
-    "CREATE SHARE": ("CREATE SHARE {name} FROM {database} (UPDATE MANUAL)", 1000),
+    "CREATE SHARE": "CREATE SHARE {name} FROM {database} (UPDATE MANUAL)",
+    "CREATE SNAPSHOT": "CREATE SNAPSHOT {name} OF {database}",
+    "Clone": "CREATE DATABASE {name} FROM {database}",
 }
 names = (f"copy_{n}" for n in itertools.count())
 
@@ -43,7 +47,7 @@ def fill(server: Server, session: Session, database: str, size: int) -> None:
 
 
 def time_operation(
-    server: Server, session: Session, template: str, rounds: int
+    server: Server, session: Session, template: str, large: str, rounds: int
 ) -> tuple[dict[str, float], int]:
     """The times for both databases, and the most that one operation added to the data folder."""
     growth = [0]
@@ -56,7 +60,7 @@ def time_operation(
         growth.append(server.stored_bytes() - before)
         return runs
 
-    return compare({"small": "small", "large": "large"}, trial, rounds), max(growth)
+    return compare({"small": "small", "large": large}, trial, rounds), max(growth)
 
 
 def measure(lab: Lab) -> Iterator[Result]:
@@ -68,15 +72,22 @@ def measure(lab: Lab) -> Iterator[Result]:
     ):
         fill(server, session, "small", small)
         fill(server, session, "large", large)
-        for operation, (template, crowd) in OPERATIONS.items():
-            for _ in range(crowd if lab.scale.size > 1 else 0):
-                session.run(template.format(name=next(names), database="large"))
-            times, written = time_operation(server, session, template, lab.scale.repeats(21))
+        for _ in range(SHARES if lab.scale.size > 1 else 0):
+            session.run(OPERATIONS["CREATE SHARE"].format(name=next(names), database="large"))
 
-            work = f"{operation}, {size_text(large)}"
-            baseline = f"{size_text(small)} ({duration(times['small'])})"
-            ratio = times["large"] / times["small"]
-            yield Result(work, {BROOD: times["large"]}, at_most(2, ratio, baseline))
-            limit = f"<= {size_text(BYTES_WRITTEN)}"
-            verdict = Verdict(size_text(written), limit, written <= BYTES_WRITTEN)
-            yield Result(f"{work}: bytes written", {}, verdict)
+        def time_all(database: str, variant: str) -> Iterator[Result]:
+            for operation, template in OPERATIONS.items():
+                rounds = lab.scale.repeats(21)
+                times, written = time_operation(server, session, template, database, rounds)
+                work = f"{operation}, {size_text(large)}{variant}"
+                baseline = f"{size_text(small)} ({duration(times['small'])})"
+                ratio = times["large"] / times["small"]
+                yield Result(work, {BROOD: times["large"]}, at_most(2, ratio, baseline))
+                limit = f"<= {size_text(BYTES_WRITTEN)}"
+                verdict = Verdict(size_text(written), limit, written <= BYTES_WRITTEN)
+                yield Result(f"{work}: bytes written", {}, verdict)
+
+        yield from time_all("large", "")
+        yield from time_all("large", ", " + add_snapshots(session, "large", lab.scale))
+        clone, variant = clone_deeply(session, "large")
+        yield from time_all(clone, ", " + variant)
