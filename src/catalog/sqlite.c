@@ -73,7 +73,8 @@ static struct catalog *open_connection(struct catalog_pool *pool)
     check(catalog, sqlite3_open_v2(pool->path, &catalog->db, flags, NULL));
     sqlite3_busy_timeout(catalog->db, BUSY_TIMEOUT_MS);
     catalog_run_script(catalog, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                                "PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 250");
+                                "PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 250;"
+                                "PRAGMA journal_size_limit = 1048576");
     return catalog;
 }
 

@@ -88,14 +88,18 @@ bool history_update_moved(struct heads *heads, struct catalog_pool *catalogs, st
     return ok;
 }
 
-/* Named snapshots outlive their database, and keep its row. */
+/* Named snapshots outlive their database, and keep its row, unless its owner has been deleted. */
 static void expire_dropped(struct catalog *catalog)
 {
     int64_t now = clock_wall();
-    catalog_run(catalog,
-                "DELETE FROM snapshots WHERE kind <> 'named' "
-                "AND database_id IN (SELECT id FROM databases WHERE dropped_at + retention <= $1)",
-                "I", now);
+    catalog_run(
+        catalog,
+        "DELETE FROM snapshots "
+        "WHERE database_id IN (SELECT id FROM databases WHERE dropped_at + retention <= $1) "
+        "AND (kind <> 'named' OR EXISTS (SELECT 1 FROM databases"
+        "  JOIN accounts ON accounts.id = owner_id"
+        "  WHERE databases.id = database_id AND deleted_at IS NOT NULL))",
+        "I", now);
     catalog_run(catalog,
                 "DELETE FROM databases WHERE dropped_at + retention <= $1 "
                 "AND NOT EXISTS (SELECT 1 FROM snapshots WHERE database_id = databases.id)",

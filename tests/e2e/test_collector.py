@@ -164,6 +164,17 @@ def test_a_state_that_was_read_is_safe_until_it_is_recorded(start_server):
     assert [chaser.result() for chaser in chasers] == [None] * 3
 
 
+def test_a_deleted_user_leaves_nothing_behind(start_server):
+    server = start_server()
+    account = server.account()
+    sql = without_history(account)
+    rebuild(sql, 0)
+    sql.execute("CREATE SNAPSHOT named OF my_db")
+    server.admin.api("DELETE", f"/v1/users/{account.name}")
+    server.collect()
+    assert server.stored_bytes() < LIVE / 4
+
+
 def test_a_backup_holds_collection_off(start_server):
     server = start_server()
     sql = without_history(server.account())
