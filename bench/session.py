@@ -24,7 +24,7 @@ class Runs(NamedTuple):
 class Session:
     """One driver process. It connects when it is first used."""
 
-    def __init__(self, backend: Literal["bare", "postgres"], target: str) -> None:
+    def __init__(self, backend: Literal["bare", "postgres", "http"], target: str) -> None:
         self._process = subprocess.Popen(
             [BUILD / "bench/bench_driver"],
             stdin=subprocess.PIPE,

@@ -1,4 +1,4 @@
-/* driver/backend.h - the two ways in which the driver runs SQL. A backend holds one session
+/* driver/backend.h - the ways in which the driver runs SQL. A backend holds one session
  * for each thread. */
 #ifndef BROOD_BENCH_BACKEND_H
 #define BROOD_BENCH_BACKEND_H
@@ -27,5 +27,8 @@ extern const struct backend bare_backend;
 
 /* Any server of the Postgres protocol. The target is a libpq connection string. */
 extern const struct backend postgres_backend;
+
+/* Brood's HTTP port. The target is JSON: {address, tls, token, accept}. Rows are not counted. */
+extern const struct backend http_backend;
 
 #endif

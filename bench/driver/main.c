@@ -1,6 +1,6 @@
 /* The benchmark's timed client. It answers each line of JSON on its input with one on its output:
  *
- *     {"backend": "bare" or "postgres", "target": ...}     first, and without an answer
+ *     {"backend": "bare", "postgres" or "http", "target": ...}   first, and without an answer
  *     {"mode": ..., "sql": ..., "count": N}  ->  {"seconds": [N times], "rows": in each run}
  *                                            or  {"error": ...}
  *
@@ -110,7 +110,9 @@ int main(void)
         fputs("bench_driver is run by `make bench`\n", stderr);
         return EXIT_FAILURE;
     }
-    backend = text_equal(name, "bare") ? &bare_backend : &postgres_backend;
+    backend = text_equal(name, "bare")   ? &bare_backend
+              : text_equal(name, "http") ? &http_backend
+                                         : &postgres_backend;
 
     json_t *request;
     while ((request = next_request())) {
