@@ -146,13 +146,13 @@ ssize_t link_read(struct link *link, char *bytes, size_t size, struct error *err
             return -1;
     }
     size = MIN(size, link->owed);
-    ssize_t count = (ssize_t)MIN(size, link->unread.left);
-    if (count > 0)
-        reader_copy(&link->unread, bytes, (size_t)count);
-    else
-        count = receive(link, bytes, size, err);
-    link->owed -= (size_t)MAX(count, 0);
-    return count;
+    size_t buffered = MIN(size, link->unread.left);
+    reader_copy(&link->unread, bytes, buffered);
+    ssize_t more = buffered < size ? receive(link, bytes + buffered, size - buffered, err) : 0;
+    if (more < 0)
+        return -1;
+    link->owed -= buffered + (size_t)more;
+    return (ssize_t)buffered + more;
 }
 
 const char *link_tag(const struct link *link)

@@ -250,9 +250,15 @@ static char *add_buffer(struct arrow *arrow, size_t size)
 
 static size_t count_nulls(const struct column *column, struct slots slots)
 {
+    const uint64_t *validity = column->view.validity;
     size_t nulls = 0;
-    for (size_t i = 0; column->view.validity && i < slots.count; i++)
-        nulls += column_is_null(column, slot_at(slots, i));
+    for (size_t i = 0; validity && i < slots.count; i++) {
+        size_t slot = slot_at(slots, i);
+        if (!slots.selection && validity[slot / 64] == UINT64_MAX)
+            i += 63 - slot % 64;
+        else
+            nulls += column_is_null(column, slot);
+    }
     return nulls;
 }
 

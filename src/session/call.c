@@ -131,7 +131,6 @@ static bool check_statement(const struct query *query, struct error *err)
     return error_hint(err, "Send a file to /v1/uploads, or ask for a query's rows as text/csv.");
 }
 
-/* Settings, which functions can change too, are simply reset afterwards. */
 static bool may_leave_state(const struct query *query)
 {
     if (query->verb != &statement_verb || query->traits.temporary ||
@@ -223,13 +222,14 @@ bool call_run(struct session *session, struct reader body, struct error *err)
     read_parameters(&call, parameters);
     json_decref(parameters);
 
+    struct settings_mark before = settings_mark(session->settings);
     bool ok = query_check_length(session, message.sql, err) &&
               run_statements(session, &call, message.sql, err);
-    if (ok && !call.leaves_state) {
-        settings_reset_all(session->settings);
-        settings_commit(session->settings);
+    struct settings_mark after = settings_mark(session->settings); /* a function may set them */
+    if (ok && !call.leaves_state && after.current == before.current)
         session_send(session, PG_CALL_CLEAN);
-    }
+    settings_unmark(&before);
+    settings_unmark(&after);
     clear_call(&call);
     return ok;
 }
