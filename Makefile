@@ -96,7 +96,7 @@ build-%/build.ninja: | packages-build $(fetched)
 .deps/samples/flights-3m.parquet: scripts/fetch | packages-build
 	@scripts/fetch flights
 
-venv: $(venv)/requirements.txt | packages-build packages-test
+venv: $(venv)/requirements.txt .deps/duckdb1/requirements.txt | packages-build packages-test
 
 $(venv)/requirements.txt: tests/requirements.txt | packages-build
 	python3 -m venv $(venv)

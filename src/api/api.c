@@ -34,7 +34,10 @@ static bool authenticate(struct exchange *exchange, struct error *err)
         return error_set(err, SQLSTATE_INVALID_AUTHORIZATION,
                          "the request needs the header \"Authorization: Bearer TOKEN\"");
     exchange->token = header + strlen(scheme);
-    return warehouse_authenticate(exchange->warehouse, exchange->token, &peer, &exchange->who, err);
+    bool ok =
+        warehouse_authenticate(exchange->warehouse, exchange->token, &peer, &exchange->who, err);
+    exchange->who.socket = http_socket(exchange->request);
+    return ok;
 }
 
 static bool check_body_size(const struct exchange *exchange, uint64_t size, struct error *err)

@@ -49,6 +49,8 @@ extern const struct endpoint inspect_endpoint;
 extern const struct endpoint load_endpoint;
 extern const struct endpoint sql_endpoint;
 extern const struct endpoint upload_endpoint;
+extern const struct endpoint export_endpoint;
+extern const struct endpoint download_endpoint;
 
 /* An object, which the caller owns; an empty one for no body. Frees the body's text. */
 MUST_USE json_t *exchange_parse_body(struct exchange *exchange, struct error *err);

@@ -76,6 +76,10 @@ static const struct route routes[] = {
     {"POST", "/v1/uploads", &upload_endpoint, NULL},
     {"POST", "/v1/uploads/load", &load_endpoint, NULL},
     {"POST", "/v1/uploads/inspect", &inspect_endpoint, NULL},
+    {"POST", "/v1/imports", OPERATION("import_database")},
+    {"POST", "/v1/exports", &export_endpoint, "export_database"},
+    {"GET", "/v1/exports/{id}/{file}", &download_endpoint, NULL},
+    {"HEAD", "/v1/exports/{id}/{file}", &download_endpoint, NULL},
 };
 
 static bool match_path(const char *pattern, const char *path, json_t *arguments)

@@ -62,6 +62,18 @@ bool error_hint(struct error *err, const char *format, ...)
     return false;
 }
 
+bool error_prefix(struct error *err, const char *format, ...)
+{
+    char prefix[sizeof err->message];
+    va_list arguments;
+    va_start(arguments, format);
+    text_vwrite(prefix, sizeof prefix, format, arguments);
+    va_end(arguments);
+    struct error cause = *err;
+    text_write(err->message, sizeof err->message, "%s: %s", prefix, cause.message);
+    return false;
+}
+
 bool error_add_context(struct error *err, const char *format, ...)
 {
     char added[sizeof err->context];

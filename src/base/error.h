@@ -27,6 +27,9 @@ PRINTF_LIKE(3, 4) bool error_set_errno(struct error *err, int errnum, const char
 
 PRINTF_LIKE(2, 3) bool error_hint(struct error *err, const char *format, ...);
 
+/* Puts "PREFIX: " before the message. */
+PRINTF_LIKE(2, 3) bool error_prefix(struct error *err, const char *format, ...);
+
 /* Appends to `context`; the code and message of the first cause stay. */
 PRINTF_LIKE(2, 3) bool error_add_context(struct error *err, const char *format, ...);
 

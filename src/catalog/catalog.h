@@ -19,6 +19,17 @@ struct error;
 /* Opens or creates the file, and migrates it to this version's schema. A newer one is refused. */
 MUST_USE struct catalog_pool *catalog_pool_open(const char *path, struct error *err);
 
+/* Opens the file only to read it, beside a server if one is running. A newer schema is refused. */
+MUST_USE struct catalog_pool *catalog_pool_inspect(const char *path, struct error *err);
+
+/* Writes the catalog, as it is at one instant, to the empty file at `path`, and opens that. The
+ * copy is a single file, which can be read on a read-only disk. */
+MUST_USE struct catalog_pool *catalog_pool_copy(struct catalog_pool *pool, const char *path,
+                                                struct error *err);
+
+/* Reads every page and index, and follows every reference. Damage is XX001. */
+MUST_USE bool catalog_pool_verify(struct catalog_pool *pool, struct error *err);
+
 /* Every connection must have been returned. Accepts NULL. */
 void catalog_pool_close(struct catalog_pool *pool);
 

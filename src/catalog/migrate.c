@@ -13,21 +13,28 @@ static const char *const migrations[] = {
     embedded_catalog_1_sql,
 };
 
+static const int64_t newest = COUNT_OF(migrations);
+
+bool catalog_read_version(struct catalog *catalog, int64_t *version, struct error *err)
+{
+    json_t *row = catalog_row(catalog, "SELECT max(version) AS version FROM migrations", "");
+    *version = field_integer(row, "version");
+    if (*version >= 0 && *version <= newest)
+        return catalog_ok(catalog, err);
+    error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED,
+              "the catalog has version %" PRId64 ", and this Brood reads up to %" PRId64, *version,
+              newest);
+    return error_hint(err, "A newer Brood wrote this data folder. Upgrade to open it.");
+}
+
 bool catalog_migrate(struct catalog *catalog, struct error *err)
 {
-    const int64_t newest = COUNT_OF(migrations);
-
     catalog_begin(catalog);
     catalog_run_script(catalog, "CREATE TABLE IF NOT EXISTS migrations "
                                 "(version INTEGER PRIMARY KEY, applied_at BIGINT NOT NULL)");
-    json_t *row = catalog_row(catalog, "SELECT max(version) AS version FROM migrations", "");
-    int64_t version = field_integer(row, "version");
-    if (version < 0 || version > newest) {
-        error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED,
-                  "the catalog has version %" PRId64 ", and this Brood reads up to %" PRId64,
-                  version, newest);
-        return error_hint(err, "A newer Brood wrote this data folder. Upgrade to open it.");
-    }
+    int64_t version;
+    if (!catalog_read_version(catalog, &version, err))
+        return false;
     for (; version < newest; version++) {
         catalog_run_script(catalog, migrations[version]);
         catalog_run(catalog, "INSERT INTO migrations VALUES ($1, $2)", "II", version + 1,

@@ -4,6 +4,9 @@
 
 #include "catalog/catalog.h"
 
+/* How many migrations the catalog has had. More than this Brood knows is 0A000. */
+MUST_USE bool catalog_read_version(struct catalog *catalog, int64_t *version, struct error *err);
+
 /* Applies, in one transaction, the migrations that the catalog has not had. */
 MUST_USE bool catalog_migrate(struct catalog *catalog, struct error *err);
 

@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/id.h"
+#include "base/field.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "catalog/migrate.h"
@@ -32,8 +32,24 @@ struct catalog {
     LIST_ENTRY(catalog) link; /* in `pinning`, while it has pins */
 };
 
+/* How the connections of a pool are opened. */
+struct access {
+    int flags;
+    const char *setup;
+};
+
+static const struct access to_serve = {
+    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+    "PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 250;"
+    "PRAGMA journal_size_limit = 1048576",
+};
+static const struct access to_inspect = {SQLITE_OPEN_READONLY, ""};
+static const struct access to_edit_copy = {SQLITE_OPEN_READWRITE, "PRAGMA journal_mode = MEMORY"};
+
 struct catalog_pool {
     char *path;
+    const struct access *access;
     pthread_mutex_t writing; /* SQLite's own way to wait for a writer is to sleep and retry */
     pthread_mutex_t mutex;
     struct catalog *idle[IDLE_CONNECTIONS];
@@ -69,12 +85,10 @@ static struct catalog *open_connection(struct catalog_pool *pool)
     struct catalog *catalog = memory_new(1, sizeof *catalog);
     catalog->pool = pool;
     catalog->results = json_array();
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    int flags = pool->access->flags | SQLITE_OPEN_NOMUTEX;
     check(catalog, sqlite3_open_v2(pool->path, &catalog->db, flags, NULL));
     sqlite3_busy_timeout(catalog->db, BUSY_TIMEOUT_MS);
-    catalog_run_script(catalog, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                                "PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 250;"
-                                "PRAGMA journal_size_limit = 1048576");
+    catalog_run_script(catalog, pool->access->setup);
     return catalog;
 }
 
@@ -120,20 +134,61 @@ void catalog_return(struct catalog *catalog)
         close_connection(catalog);
 }
 
-struct catalog_pool *catalog_pool_open(const char *path, struct error *err)
+static struct catalog_pool *open_pool(const char *path, const struct access *access,
+                                      struct error *err)
 {
     struct catalog_pool *pool = memory_new(1, sizeof *pool);
     pool->path = text_copy(path);
+    pool->access = access;
     pthread_mutex_init(&pool->writing, NULL);
     pthread_mutex_init(&pool->mutex, NULL);
 
     struct catalog *catalog = catalog_borrow(pool);
-    bool ok = catalog_migrate(catalog, err);
+    int64_t version;
+    bool ok = access == &to_serve ? catalog_migrate(catalog, err)
+                                  : catalog_read_version(catalog, &version, err);
     catalog_return(catalog);
     if (ok)
         return pool;
     catalog_pool_close(pool);
     return NULL;
+}
+
+struct catalog_pool *catalog_pool_open(const char *path, struct error *err)
+{
+    return open_pool(path, &to_serve, err);
+}
+
+struct catalog_pool *catalog_pool_inspect(const char *path, struct error *err)
+{
+    return open_pool(path, &to_inspect, err);
+}
+
+struct catalog_pool *catalog_pool_copy(struct catalog_pool *pool, const char *path,
+                                       struct error *err)
+{
+    struct catalog *catalog = catalog_borrow(pool);
+    catalog_rows(catalog, "VACUUM INTO $1", "s", path);
+    bool ok = catalog_ok(catalog, err);
+    catalog_return(catalog);
+    return ok ? open_pool(path, &to_edit_copy, err) : NULL;
+}
+
+bool catalog_pool_verify(struct catalog_pool *pool, struct error *err)
+{
+    struct catalog *catalog = catalog_borrow(pool);
+    const json_t *fault =
+        catalog_row(catalog,
+                    "SELECT integrity_check AS text FROM pragma_integrity_check WHERE text <> 'ok' "
+                    "UNION ALL "
+                    "SELECT format('a row of %s refers to a missing row of %s', \"table\", parent) "
+                    "FROM pragma_foreign_key_check LIMIT 1",
+                    "");
+    bool ok = catalog_ok(catalog, err) &&
+              (!fault || error_set(err, SQLSTATE_DATA_CORRUPTED, "the catalog is damaged: %s",
+                                   field_text(fault, "text")));
+    catalog_return(catalog);
+    return ok;
 }
 
 void catalog_pool_close(struct catalog_pool *pool)

@@ -3,7 +3,8 @@
 #include "base/text.h"
 
 static const struct command *const groups[] = {
-    serve_commands, demo_commands, sql_commands, load_commands, recover_commands, manual_commands,
+    serve_commands,    demo_commands,   sql_commands,     load_commands,
+    transfer_commands, upkeep_commands, recover_commands, manual_commands,
 };
 
 const struct command *command_at(size_t index)

@@ -10,6 +10,8 @@ extern const struct command recover_commands[];
 extern const struct command demo_commands[];
 extern const struct command sql_commands[];
 extern const struct command load_commands[];
+extern const struct command transfer_commands[];
+extern const struct command upkeep_commands[];
 extern const struct command manual_commands[];
 
 /* In the order that help lists them; NULL past the last. */

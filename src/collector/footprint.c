@@ -145,3 +145,9 @@ const struct slots *footprint_find(const struct footprint *footprint, const stru
     const struct part *part = find_part(footprint, id);
     return part ? &part->slots : NULL;
 }
+
+uint64_t footprint_wal_length(const struct footprint *footprint, const struct id *id)
+{
+    const struct part *part = find_part(footprint, id);
+    return part ? part->length : 0;
+}

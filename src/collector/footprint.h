@@ -27,4 +27,7 @@ MUST_USE bool footprint_check(const struct footprint *footprint, struct error *e
 /* NULL unless that map or object is needed. For a segment, these are the slots that are. */
 const struct slots *footprint_find(const struct footprint *footprint, const struct id *id);
 
+/* How many bytes of that WAL object are needed. */
+uint64_t footprint_wal_length(const struct footprint *footprint, const struct id *id);
+
 #endif

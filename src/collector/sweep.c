@@ -75,14 +75,13 @@ static bool delete_maps(struct sweep *sweep, struct error *err)
 }
 
 /* One object that resists does not keep the others. */
-static bool delete_objects(struct sweep *sweep, enum object_kind kind, const struct buffer *ids,
-                           uint64_t *freed, struct error *err)
+bool sweep_objects(struct objects *objects, const struct footprint *needed, enum object_kind kind,
+                   const struct buffer *ids, uint64_t *freed, struct error *err)
 {
-    struct objects *objects = sweep->grounds->objects;
     bool ok = true;
     for (size_t i = 0; i < ids->length / sizeof(struct id); i++) {
         const struct id *id = (struct id *)ids->data + i;
-        const struct slots *kept = footprint_find(sweep->needed, id);
+        const struct slots *kept = footprint_find(needed, id);
         if (!kept)
             ok &= objects_remove(objects, kind, id, freed, err);
         else if (kind == OBJECT_SEGMENT)
@@ -104,8 +103,9 @@ bool sweep(const struct grounds *grounds, uint64_t *freed, struct error *err)
               objects_list(grounds->objects, OBJECT_WAL, &sweep.wals, err) && mark(&sweep, err) &&
               delete_maps(&sweep, err);
     if (ok) {
-        ok = delete_objects(&sweep, OBJECT_WAL, &sweep.wals, freed, err);
-        ok &= delete_objects(&sweep, OBJECT_SEGMENT, &sweep.segments, freed, err);
+        ok = sweep_objects(grounds->objects, sweep.needed, OBJECT_WAL, &sweep.wals, freed, err);
+        ok &= sweep_objects(grounds->objects, sweep.needed, OBJECT_SEGMENT, &sweep.segments, freed,
+                            err);
     }
 
     buffer_free(&sweep.wals);

@@ -55,6 +55,7 @@ static const struct option options[] = {
     {DURATION(http_idle_timeout), "60s", "how long an HTTP client may keep the server waiting"},
     {DURATION(drain_timeout), "10s", "how long running statements may delay a shutdown"},
     {DURATION(gc_interval), "60s", "the least time between two garbage collections"},
+    {DURATION(export_ttl), "1h", "how long the URL of an export lasts"},
 
     {SIZE(cache_size), "256MB", "the memory of the result cache"},
     {COUNT(max_connections), "5000", "Postgres connections at once"},
@@ -64,6 +65,7 @@ static const struct option options[] = {
     {SIZE(max_json), "16MB", "one JSON request body"},
     {SIZE(max_upload), "64GB", "one uploaded file"},
     {SIZE(storage_quota), "0", "what one account may store, history included; 0 for no limit"},
+    {SIZE(max_exports), "64GB", "the exports that one account has at a time"},
 };
 
 static void *field_of(struct config *config, const struct option *option)

@@ -32,6 +32,7 @@ struct config {
     int64_t http_idle_timeout;
     int64_t drain_timeout;
     int64_t gc_interval;
+    int64_t export_ttl;
 
     int64_t cache_size;
     int64_t max_connections;
@@ -41,6 +42,7 @@ struct config {
     int64_t max_json;
     int64_t max_upload;
     int64_t storage_quota;
+    int64_t max_exports;
 };
 
 /* `arguments` holds flags only, and ends with NULL. Call config_free() even after a failure. */

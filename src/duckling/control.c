@@ -14,6 +14,7 @@
 #include "ipc/channel.h"
 #include "pg/message.h"
 #include "session/session.h"
+#include "shim/shim.h"
 #include "workspace/results.h"
 #include "workspace/workspace.h"
 
@@ -145,6 +146,23 @@ static bool filter(struct message *request, struct error *err)
     return ok;
 }
 
+static bool lend(struct message *request, struct error *err UNUSED)
+{
+    shim_lend(request->fd, field_flag(request->body, "is_wal"));
+    request->fd = -1;
+    return true;
+}
+
+static bool export_database(struct message *request, struct error *err)
+{
+    return workspace_export(request, err);
+}
+
+static bool import_database(struct message *request, struct error *err)
+{
+    return workspace_import(request, err);
+}
+
 static bool stop(struct message *request UNUSED, struct error *err UNUSED)
 {
     workspace_stop();
@@ -167,6 +185,9 @@ static const struct verb {
     {"tidy", tidy, true},
     {"move_on", move_on, true},
     {"filter", filter, true},
+    {"lend", lend, false},
+    {"export", export_database, true},
+    {"import", import_database, true},
     {"stop", stop, true},
 };
 

@@ -10,6 +10,7 @@
 
 #define RAISED_PREFIX "[SQLSTATE "
 #define DAMAGED       "Structure needs cleaning" /* EUCLEAN, which the shim gives for damage */
+#define NEWER         "Wrong medium type" /* EMEDIUMTYPE, which it gives for a newer format */
 
 #define ANY_KIND    DUCKDB_V2_ERROR_NONE
 #define BINDER      DUCKDB_V2_ERROR_QUERY_BINDER
@@ -31,6 +32,7 @@ static const struct rule {
     {IO, "*No space left on device", SQLSTATE_DISK_FULL},
     {IO, "*Read-only file system", SQLSTATE_READ_ONLY},
     {IO, "*" DAMAGED, SQLSTATE_DATA_CORRUPTED},
+    {IO, "*" NEWER, SQLSTATE_FEATURE_NOT_SUPPORTED},
     {IO, "No files found", SQLSTATE_UNDEFINED_FILE},
     {IO, "*No such file or directory", SQLSTATE_UNDEFINED_FILE},
     {IO, "*Permission denied", SQLSTATE_INSUFFICIENT_PRIVILEGE},
@@ -187,6 +189,8 @@ static void set_error(struct error *err, const char *sqlstate, const char *messa
         error_hint(err, "%s", advice + 1);
     else if (error_is(err, SQLSTATE_DATA_CORRUPTED) && strstr(message, DAMAGED))
         error_hint(err, "A file of the database is missing or damaged. The server's log names it.");
+    else if (error_is(err, SQLSTATE_FEATURE_NOT_SUPPORTED) && strstr(message, NEWER))
+        error_hint(err, "A file of the database was written by a newer version of Brood.");
 }
 
 static void translate(DUCKDB_V2_ERROR kind, const char *message, struct error *err)

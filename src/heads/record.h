@@ -14,7 +14,7 @@ struct map;
 #define SNAPSHOT_REPLACED  "replaced"  /* the head before the last restore; never thinned out */
 #define SNAPSHOT_MANUAL    "manual"    /* kept for the retention time */
 #define SNAPSHOT_NAMED     "named"     /* kept until it is dropped */
-#define SNAPSHOT_DRAFT     "draft"     /* of a filtered share, on its way to being shown */
+#define SNAPSHOT_DRAFT     "draft"     /* of a filtered share or an import, not shown yet */
 
 struct record {
     struct id id;

@@ -204,6 +204,11 @@ json_t *http_queries(const struct http_request *request)
     return queries;
 }
 
+bool http_is_secure(const struct http_request *request)
+{
+    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_GNUTLS_SESSION) != NULL;
+}
+
 int http_socket(const struct http_request *request)
 {
     return request->client->fd;
@@ -238,14 +243,21 @@ static ssize_t on_room(void *context, uint64_t position UNUSED, char *bytes, siz
     return count == 0 ? MHD_CONTENT_READER_END_OF_STREAM : MHD_CONTENT_READER_END_WITH_ERROR;
 }
 
+void http_reply_sized(struct http_request *request, unsigned status, const char *content_type,
+                      uint64_t length, ssize_t (*produce)(void *context, char *bytes, size_t size),
+                      void *context)
+{
+    size_t piece = length == MHD_SIZE_UNKNOWN ? 32 * KIB : 256 * KIB;
+    request->produce = produce;
+    request->producer = context;
+    set_reply(request, status, content_type,
+              MHD_create_response_from_callback(length, piece, on_room, request, NULL));
+}
+
 void http_reply_stream(struct http_request *request, const char *content_type,
                        ssize_t (*produce)(void *context, char *bytes, size_t size), void *context)
 {
-    request->produce = produce;
-    request->producer = context;
-    set_reply(
-        request, MHD_HTTP_OK, content_type,
-        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 32 * KIB, on_room, request, NULL));
+    http_reply_sized(request, MHD_HTTP_OK, content_type, MHD_SIZE_UNKNOWN, produce, context);
 }
 
 void http_add_header(struct http_request *request, const char *name, const char *value)

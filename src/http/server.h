@@ -72,6 +72,8 @@ const char *http_query(const struct http_request *request, const char *name);
 /* The whole query, as an object of strings that the caller owns. NULL if it is not UTF-8. */
 MUST_USE json_t *http_queries(const struct http_request *request);
 
+bool http_is_secure(const struct http_request *request);
+
 /* The client's socket, only to be watched for its leaving. */
 int http_socket(const struct http_request *request);
 
@@ -83,6 +85,11 @@ void http_reply(struct http_request *request, unsigned status, const char *conte
  * returns how many bytes it wrote, 0 at the end, or -1 to cut the connection. */
 void http_reply_stream(struct http_request *request, const char *content_type,
                        ssize_t (*produce)(void *context, char *bytes, size_t size), void *context);
+
+/* The same with a status and a length. `produce` is not called for a HEAD request. */
+void http_reply_sized(struct http_request *request, unsigned status, const char *content_type,
+                      uint64_t length, ssize_t (*produce)(void *context, char *bytes, size_t size),
+                      void *context);
 
 /* Adds a header to the reply that has just been made. */
 void http_add_header(struct http_request *request, const char *name, const char *value);

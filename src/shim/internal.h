@@ -40,6 +40,7 @@ struct folder {
     int (*rename)(const char *from, const char *to);
 };
 
+extern const struct folder lent_folder;
 extern const struct folder volume_folder;
 extern const struct folder spill_folder;
 extern const struct folder upload_folder;

@@ -8,7 +8,8 @@
 #include "base/text.h"
 #include "shim/internal.h"
 
-static const struct folder *const folders[] = {&volume_folder, &spill_folder, &upload_folder};
+static const struct folder *const folders[] = {&lent_folder, &volume_folder, &spill_folder,
+                                               &upload_folder};
 
 int fail_with_error(const struct error *err)
 {
@@ -28,7 +29,7 @@ int fail_with_error(const struct error *err)
     }
     log_error("file access failed", err, "{}");
     if (error_is(err, SQLSTATE_FEATURE_NOT_SUPPORTED))
-        return fail_with(ENOTSUP);
+        return fail_with(EMEDIUMTYPE);
     return fail_with(error_is(err, SQLSTATE_DATA_CORRUPTED) ? EUCLEAN : EIO);
 }
 
@@ -73,7 +74,7 @@ int path_stat(const char *path, struct stat *status)
 {
     bool names_folder = is_folder(path, SHIM_ROOT);
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        names_folder |= is_folder(path, folders[i]->prefix);
+        names_folder |= folders[i] != &lent_folder && is_folder(path, folders[i]->prefix);
     if (names_folder) {
         *status = (struct stat){.st_mode = S_IFDIR | 0300, .st_nlink = 2};
         return 0;

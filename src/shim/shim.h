@@ -2,7 +2,8 @@
  * calls that libduckdb imports, and serves the paths under /brood/ itself.
  *
  * DuckDB quotes strerror() in its messages. A fenced volume gives EROFS, a full disk ENOSPC,
- * a damaged or missing object EUCLEAN, and a path that SQL may not use EACCES. */
+ * a damaged or missing object EUCLEAN, one of a newer format EMEDIUMTYPE, and a path that SQL may
+ * not use EACCES. */
 #ifndef BROOD_SHIM_SHIM_H
 #define BROOD_SHIM_SHIM_H
 
@@ -14,10 +15,11 @@ struct error;
 struct mount;
 struct volume;
 
-#define SHIM_ROOT    "/brood/"         /* for DuckDB's allowed_directories */
-#define SHIM_VOLUMES "/brood/volumes/" /* cannot be listed */
-#define SHIM_UPLOADS "/brood/uploads/" /* then <id>/<file name>; read-only */
-#define SHIM_SPILL   "/brood/spill"    /* DuckDB's temp_directory */
+#define SHIM_ROOT    "/brood/"           /* for DuckDB's allowed_directories */
+#define SHIM_VOLUMES "/brood/volumes/"   /* cannot be listed */
+#define SHIM_UPLOADS "/brood/uploads/"   /* then <id>/<file name>; read-only */
+#define SHIM_SPILL   "/brood/spill"      /* DuckDB's temp_directory */
+#define SHIM_LENT    SHIM_VOLUMES "lent" /* see shim_lend() */
 
 /* A duckling can open no file, so the gateway does it. Both return a descriptor or -1. */
 struct shim_host {
@@ -30,6 +32,10 @@ void shim_connect(const struct shim_host *host);
 
 /* A descriptor from `open_scratch`, or -1. */
 MUST_USE int shim_open_scratch(struct error *err);
+
+/* Takes `fd`, and shows it as SHIM_LENT or as that file's WAL. SQL could write to it, so this is
+ * only for a duckling that serves no session. */
+void shim_lend(int fd, bool is_wal);
 
 /* Shows `volume`, of which it takes its own reference, at a fresh random path. */
 MUST_USE struct mount *shim_mount(struct volume *volume);

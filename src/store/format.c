@@ -34,3 +34,18 @@ bool format_damaged(const struct format *format, const char *name, const char *r
     return error_set(err, SQLSTATE_DATA_CORRUPTED, "%s \"%s\" is damaged: %s", format->noun, name,
                      reason);
 }
+
+static uint64_t word_at(const void *block, size_t offset)
+{
+    uint64_t word;
+    memcpy(&word, (const char *)block + offset, sizeof word);
+    return le64toh(word);
+}
+
+bool format_block_is_intact(const void *block, size_t size)
+{
+    uint64_t checksum = 5381;
+    for (size_t offset = sizeof checksum; offset < size; offset += sizeof checksum)
+        checksum ^= word_at(block, offset) * UINT64_C(0xbf58476d1ce4e5b9);
+    return checksum == word_at(block, 0);
+}

@@ -3,6 +3,7 @@
 #define BROOD_STORE_FORMAT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/macros.h"
@@ -29,5 +30,8 @@ MUST_USE bool format_read(const struct format *format, const char *name, struct 
 /* Reports XX001 and returns false. `name` may be NULL. */
 bool format_damaged(const struct format *format, const char *name, const char *reason,
                     struct error *err);
+
+/* Whether a block or a header of a DuckDB file starts with DuckDB's checksum of the rest. */
+bool format_block_is_intact(const void *block, size_t size);
 
 #endif

@@ -5,6 +5,7 @@
 #include "store/freelist.h"
 
 #include "base/memory.h"
+#include "store/format.h"
 #include "store/internal.h"
 #include "store/map.h"
 
@@ -40,12 +41,7 @@ static bool read_checked(struct volume *volume, uint64_t *words, size_t size, ui
     ssize_t got = blocks_read(volume, words, size, offset, err);
     if (got < 0)
         return false;
-    if ((size_t)got < size)
-        return invalid(err);
-    uint64_t checksum = 5381;
-    for (size_t i = 1; i < size / WORD; i++)
-        checksum ^= le64toh(words[i]) * UINT64_C(0xbf58476d1ce4e5b9);
-    return checksum == le64toh(words[0]) || invalid(err);
+    return ((size_t)got == size && format_block_is_intact(words, size)) || invalid(err);
 }
 
 static bool read_word(struct chain *chain, uint64_t *word, struct error *err)

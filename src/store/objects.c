@@ -160,6 +160,36 @@ static bool copy_range(int from, int to, char *scratch, size_t length, uint64_t 
     return got >= 0 && disk_write(to, scratch, (size_t)got, offset);
 }
 
+bool objects_copy(struct objects *objects, struct objects *target, enum object_kind kind,
+                  const struct id *id, uint64_t offset, uint64_t length, struct error *err)
+{
+    int from = objects_read(objects, kind, id, err);
+    if (from < 0)
+        return false;
+    char *scratch = memory_resize(NULL, 1, BLOCK_SIZE);
+    int to = disk_open(target->folders[kind], id->text, O_WRONLY | O_CREAT);
+    bool ok = to >= 0;
+    for (uint64_t done = 0; ok && done < length; done += BLOCK_SIZE)
+        ok = copy_range(from, to, scratch, MIN(length - done, BLOCK_SIZE), offset + done);
+    if (!ok)
+        error_set_errno(err, errno, "could not copy %s \"%s\"", kinds[kind].noun, id->text);
+    file_close(&to);
+    close(from);
+    free(scratch);
+    return ok;
+}
+
+bool objects_sync(struct objects *objects, enum object_kind kind, const struct id *id,
+                  struct error *err)
+{
+    int fd = objects_read(objects, kind, id, err);
+    bool ok = fd >= 0 &&
+              ((disk_sync(fd) && disk_sync(objects->folders[kind])) ||
+               error_set_errno(err, errno, "could not sync %s \"%s\"", kinds[kind].noun, id->text));
+    file_close(&fd);
+    return ok;
+}
+
 /* Slots stay where they are, so no map changes, and a reader goes on with the file that it has.
  * After a crash the name may stand for either file. */
 static bool replace_with_sparse_copy(int folder, const char *name, int fd, const struct slots *kept)

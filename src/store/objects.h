@@ -26,6 +26,11 @@ static inline bool slots_have(const struct slots *slots, uint32_t slot)
     return slots->words[slot / 64] >> slot % 64 & 1;
 }
 
+static inline void slots_add(struct slots *slots, uint32_t slot)
+{
+    slots->words[slot / 64] |= UINT64_C(1) << slot % 64;
+}
+
 /* Opens the store under `data_fd` (borrowed), creating it if it is missing. */
 MUST_USE struct objects *objects_open(int data_fd, struct error *err);
 
@@ -39,6 +44,14 @@ MUST_USE int objects_create(struct objects *objects, enum object_kind kind, cons
 /* Returns a read-only descriptor or -1. A missing object is XX001. */
 MUST_USE int objects_read(struct objects *objects, enum object_kind kind, const struct id *id,
                           struct error *err);
+
+/* For a backup: copies a range of an object to the same place in `target`, where the object is
+ * created if it is missing. Only objects_sync() makes that durable. */
+MUST_USE bool objects_copy(struct objects *objects, struct objects *target, enum object_kind kind,
+                           const struct id *id, uint64_t offset, uint64_t length,
+                           struct error *err);
+MUST_USE bool objects_sync(struct objects *objects, enum object_kind kind, const struct id *id,
+                           struct error *err);
 
 /* For a WAL whose writer died: raises `wal->length` over every whole frame that follows it, and
  * makes those frames durable. The object may be hostile. Only for a WAL that the dead writer

@@ -21,6 +21,7 @@ enum role {
 struct call {
     struct warehouse *warehouse;
     struct catalog *catalog;
+    const struct principal *who;
     const struct scope *scope;
     const char *peer;
     const json_t *account; /* the caller's row, as it is now; an operation that needs no token

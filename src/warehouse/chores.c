@@ -5,6 +5,8 @@
 #include "base/thread.h"
 #include "collector/collector.h"
 #include "warehouse/audit.h"
+#include "warehouse/errands.h"
+#include "warehouse/exports.h"
 #include "warehouse/tokens.h"
 #include "warehouse/uploads.h"
 
@@ -32,6 +34,8 @@ static const struct chore {
     {audit_expire, 5 * SECOND},
     {tokens_expire, MINUTE},
     {uploads_expire, MINUTE},
+    {exports_expire, MINUTE},
+    {errands_watch, 100 * MILLISECOND},
     {save_history, SECOND},
     {collect_garbage, 250 * MILLISECOND},
 };

@@ -99,21 +99,26 @@ static bool replace(struct call *call, const json_t *source, const char *from, s
     return ok;
 }
 
-static bool create_new(struct call *call, const char *name, const char *from, struct error *err)
+bool databases_add(struct call *call, const char *name, const struct snapshot *snapshot,
+                   struct error *err)
 {
-    struct snapshot snapshot;
-    if (!snapshots_choose(call, from, &snapshot, err))
-        return false;
     catalog_begin(call->catalog);
     if (!sources_check_new_alias(call, name, err)) {
         catalog_rollback(call->catalog);
         return false;
     }
-    struct id id = databases_insert(call->catalog, &call->scope->account_id, name, &snapshot);
+    struct id id = databases_insert(call->catalog, &call->scope->account_id, name, snapshot);
     if (!apply_retention(call, &id, err) || !catalog_commit(call->catalog, err))
         return false;
     sources_announce(call, &call->scope->account_id);
     return true;
+}
+
+static bool create_new(struct call *call, const char *name, const char *from, struct error *err)
+{
+    struct snapshot snapshot;
+    return snapshots_choose(call, from, &snapshot, err) &&
+           databases_add(call, name, &snapshot, err);
 }
 
 bool databases_create(struct call *call, struct error *err)

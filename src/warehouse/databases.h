@@ -9,6 +9,10 @@
 struct id databases_insert(struct catalog *catalog, const struct id *owner_id, const char *name,
                            const struct snapshot *snapshot);
 
+/* The same for the caller, in a transaction of its own. A name that is taken is 42P04. */
+MUST_USE bool databases_add(struct call *call, const char *name, const struct snapshot *snapshot,
+                            struct error *err);
+
 /* Each takes the database's `name`. Those that take a state also take what snapshots_choose()
  * reads. */
 bool databases_create(struct call *call, struct error *err); /* from?, replace?, if_not_exists? */

@@ -2,10 +2,9 @@
 #ifndef BROOD_WAREHOUSE_INTERNAL_H
 #define BROOD_WAREHOUSE_INTERNAL_H
 
+#include "backup/folder.h"
 #include "catalog/catalog.h"
 #include "warehouse/warehouse.h"
-
-#define CATALOG_FILE "catalog.sqlite"
 
 /* Only `version` changes once the warehouse is open. */
 struct warehouse {
@@ -22,11 +21,16 @@ struct warehouse {
     struct heads *heads;
     struct holds *holds;
     struct filters *filters;
+    struct errands *errands;
+    struct exports *exports;
     struct flocks *flocks;
     struct results *results;
     struct pool *requests; /* of ducklings, that may take long */
     struct chores *chores;
     struct collector *collector;
 };
+
+/* An empty file without a name, or -1. */
+MUST_USE int warehouse_open_scratch(struct warehouse *warehouse, struct error *err);
 
 #endif

@@ -5,8 +5,10 @@
 #include "warehouse/audit.h"
 #include "warehouse/databases.h"
 #include "warehouse/departures.h"
+#include "warehouse/exports.h"
 #include "warehouse/grants.h"
 #include "warehouse/health.h"
+#include "warehouse/imports.h"
 #include "warehouse/instances.h"
 #include "warehouse/invites.h"
 #include "warehouse/organizations.h"
@@ -92,6 +94,8 @@ static const struct operation {
     {"drop_database", databases_drop, ROLE_BUILDER, READ_WRITE, AUDITED},
     {"undrop_database", databases_undrop, ROLE_BUILDER, READ_WRITE, AUDITED},
     {"list_databases", databases_list, ROLE_EXPLORER, ANY_TOKEN, QUIET},
+    {"import_database", imports_create, ROLE_BUILDER, READ_WRITE, AUDITED},
+    {"export_database", exports_create, ROLE_EXPLORER, ANY_TOKEN, AUDITED},
     {"create_snapshot", snapshots_create, ROLE_BUILDER, READ_WRITE, AUDITED},
     {"drop_snapshot", snapshots_drop, ROLE_BUILDER, READ_WRITE, AUDITED},
     {"list_database_snapshots", snapshots_list, ROLE_EXPLORER, ANY_TOKEN, QUIET},
@@ -195,6 +199,7 @@ json_t *warehouse_run(struct warehouse *warehouse, const struct principal *who, 
 
     struct call call = {.warehouse = warehouse,
                         .catalog = catalog_borrow(warehouse->catalogs),
+                        .who = who,
                         .scope = &who->scope,
                         .peer = who->peer.text,
                         .arguments = arguments};

@@ -1,9 +1,5 @@
 #include "warehouse/requests.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -213,11 +209,7 @@ static bool open_upload(struct request *request, struct error *err)
 
 static bool open_scratch(struct request *request, struct error *err)
 {
-    int folder = request->warehouse->scratch_fd;
-    struct id name = id_new();
-    request->reply.fd = openat(folder, name.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return (request->reply.fd >= 0 && unlinkat(folder, name.text, 0) == 0) ||
-           error_set_errno(err, errno, "could not create a temporary file");
+    return (request->reply.fd = warehouse_open_scratch(request->warehouse, err)) >= 0;
 }
 
 static bool find_result(struct request *request, struct error *err)

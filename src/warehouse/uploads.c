@@ -126,6 +126,14 @@ int uploads_open(struct warehouse *warehouse, const struct scope *scope, const c
     return fd;
 }
 
+void uploads_remove(struct warehouse *warehouse, const char *path)
+{
+    struct catalog *catalog = catalog_borrow(warehouse->catalogs);
+    catalog_run(catalog, "UPDATE uploads SET expires_at = 0 WHERE path = $1", "s", path);
+    catalog_return(catalog);
+    uploads_expire(warehouse);
+}
+
 void uploads_expire(struct warehouse *warehouse)
 {
     struct catalog *catalog = catalog_borrow(warehouse->catalogs);

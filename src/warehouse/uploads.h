@@ -23,6 +23,9 @@ void upload_free(struct upload *upload);
 MUST_USE int uploads_open(struct warehouse *warehouse, const struct scope *scope, const char *path,
                           struct error *err);
 
+/* Ends an upload early. What is open stays readable. `path` may be NULL. */
+void uploads_remove(struct warehouse *warehouse, const char *path);
+
 void uploads_expire(struct warehouse *warehouse);
 
 /* At start-up: removes what a crash interrupted. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sodium.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -14,6 +15,8 @@
 #include "heads/hold.h"
 #include "warehouse/audit.h"
 #include "warehouse/chores.h"
+#include "warehouse/errands.h"
+#include "warehouse/exports.h"
 #include "warehouse/filters.h"
 #include "warehouse/organizations.h"
 #include "warehouse/passwords.h"
@@ -26,6 +29,8 @@
 int warehouse_lock_folder(const char *path, struct error *err)
 {
     int fd = file_open_folder(AT_FDCWD, path, err);
+    if (fd >= 0 && !folder_check_servable(fd, path, err))
+        file_close(&fd);
     if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0)
         return fd;
     if (errno == EWOULDBLOCK)
@@ -64,6 +69,8 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     warehouse->holds = holds_new(warehouse->heads, warehouse->objects);
     warehouse->filters = filters_new(warehouse->catalogs);
     warehouse->results = results_new((size_t)warehouse->config->cache_size);
+    warehouse->errands = errands_new();
+    warehouse->exports = exports_new();
     warehouse->requests = pool_new(REQUEST_THREADS);
     uploads_remove_unfinished(warehouse);
 
@@ -99,6 +106,8 @@ void warehouse_close(struct warehouse *warehouse)
     collector_close(warehouse->collector);
     filters_free(warehouse->filters);
     results_free(warehouse->results);
+    exports_free(warehouse->exports);
+    errands_free(warehouse->errands);
     holds_free(warehouse->holds);
     heads_free(warehouse->heads);
     objects_close(warehouse->objects);
@@ -124,4 +133,15 @@ int warehouse_folder(const struct warehouse *warehouse)
 struct flocks *warehouse_flocks(const struct warehouse *warehouse)
 {
     return warehouse->flocks;
+}
+
+int warehouse_open_scratch(struct warehouse *warehouse, struct error *err)
+{
+    struct id name = id_new();
+    int fd = openat(warehouse->scratch_fd, name.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0 && unlinkat(warehouse->scratch_fd, name.text, 0) == 0)
+        return fd;
+    error_set_errno(err, errno, "could not create a temporary file");
+    file_close(&fd);
+    return -1;
 }

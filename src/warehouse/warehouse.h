@@ -43,6 +43,7 @@ struct principal {
     int64_t expires_at;        /* 0 for never */
     json_t *limits;            /* or NULL */
     struct peer peer;
+    int socket;       /* of an HTTP client, to see it leave; otherwise 0 */
     bool is_duckling; /* asking for SQL; then only `scope` and perhaps `token_id` are known */
 };
 

@@ -46,6 +46,11 @@ void workspace_move_on(const struct id *source);
 /* Derives a filtered share's snapshot from the one that `order` hands over, and publishes it. */
 MUST_USE bool workspace_filter(const struct message *order, struct error *err);
 
+/* Copy the snapshot that `order` grants into the lent file (see shim_lend()), and the lent file
+ * into the draft that it grants. The duckling is good for nothing else afterwards. */
+MUST_USE bool workspace_export(const struct message *order, struct error *err);
+MUST_USE bool workspace_import(const struct message *order, struct error *err);
+
 /* Registers a session on the socket `fd`, which it takes. Does not block. */
 MUST_USE struct guest *guest_arrive(int32_t process_id, int fd);
 

@@ -49,7 +49,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def start_server(tmp_path_factory):
-    """`start_server(*flags, env=None, disk=None)` gives a test a server of its own."""
+    """`start_server(*flags, env=None, disk=None, data=None)` gives a test a server of its own."""
     with contextlib.ExitStack() as servers:
         yield lambda *flags, **options: servers.enter_context(
             serving(tmp_path_factory.mktemp("server"), *flags, **options)

@@ -124,7 +124,7 @@ CREATE TABLE maps (
 -- manual share shows has the share's.
 CREATE TABLE snapshots (
     id                    TEXT PRIMARY KEY,
-    database_id           TEXT NOT NULL REFERENCES databases ON DELETE CASCADE,
+    database_id           TEXT REFERENCES databases ON DELETE CASCADE, -- NULL during an import
     kind                  TEXT NOT NULL, -- see heads/record.h
     name                  TEXT,
     map_id                TEXT REFERENCES maps,

@@ -30,7 +30,7 @@ _serial = itertools.count(1)
 
 
 class Server:
-    """Serves `folder`/data on free loopback ports, with further `flags` and variables `env`."""
+    """Serves `data` or `folder`/data on free loopback ports, with further `flags` and variables `env`."""
 
     def __init__(
         self,
@@ -38,8 +38,9 @@ class Server:
         *flags: object,
         env: dict[str, str] | None = None,
         disk: Disk | None = None,
+        data: Path | None = None,
     ) -> None:
-        self.data = (disk.outside if disk else folder) / "data"
+        self.data = data or (disk.outside if disk else folder) / "data"
         self.disk = disk
         self.log_path = folder / "log"
         self.flags = flags

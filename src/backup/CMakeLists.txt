@@ -1,0 +1,1 @@
+brood_folder(backup USES base catalog collector heads store)
