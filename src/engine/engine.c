@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "engine/bans.h"
 #include "engine/internal.h"
 #include "engine/load.h"
 #include "sql/quote.h"
@@ -14,6 +15,8 @@ static const char *const fixed_options[][2] = {
     {"autoload_known_extensions", "false"},
     {"allow_community_extensions", "false"},
     {"allow_persistent_secrets", "false"},
+    /* Its list of files would show one session the uploads that another has read. */
+    {"enable_external_file_cache", "false"},
     {"checkpoint_on_detach", "DISABLED"},
     {"errors_as_json", "true"},
     /* A statement that names a database which is not attached yet must be able to try again. */
@@ -53,7 +56,7 @@ bool engine_open(struct error *err)
 
     struct connection *connection = connection_open(err);
     bool ok = connection && function_define_caller_option(connection, err) &&
-              load_define_function(connection, err) &&
+              load_define_function(connection, err) && bans_impose(connection, err) &&
               connection_run(connection, "PRAGMA disable_checkpoint_on_shutdown", NULL, err);
     connection_close(connection);
     return ok;

@@ -6,6 +6,7 @@
 #include "base/field.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "engine/bans.h"
 #include "engine/internal.h"
 
 #define RAISED_PREFIX "[SQLSTATE "
@@ -223,7 +224,9 @@ bool engine_fail(duckdb_v2_error_info_handle *info, struct error *err)
 
     /* The errors of statements are JSON (errors_as_json), which is where the position is. */
     json_t *fields = json_loads(text, 0, NULL);
-    translate(kind, field_text_or(fields, "exception_message", text), err);
+    const char *message = field_text_or(fields, "exception_message", text);
+    if (!bans_explain(message, err))
+        translate(kind, message, err);
     int64_t offset;
     if (text_to_integer(field_text_or(fields, "position", ""), &offset))
         err->position = (uint32_t)offset + 1;

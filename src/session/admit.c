@@ -78,7 +78,6 @@ struct survey {
     const char *main_change; /* the INSERT, UPDATE, ... that follows a WITH clause */
     bool inner_write;        /* a change in a WITH clause, or a sequence that moves */
     bool inner_copy;
-    struct token shared_call; /* of a function that changes the instance for everyone */
     bool outer_returning;
     bool outer_as;
     bool outer_to;
@@ -112,20 +111,6 @@ static void survey_word(struct survey *survey, const struct token recent[3], siz
     survey->temporary |= token_is(word, "TEMP") || token_is(word, "TEMPORARY");
 }
 
-/* DuckDB's registry of external resources ignores the lock on its configuration. */
-static bool is_shared_function(struct token name)
-{
-    static const char stem[] = "_external_resource";
-    if (name.length < sizeof stem)
-        return false;
-    char *text = token_value(name);
-    bool shared =
-        strcasestr(text, stem) && (strcasestr(text, "register_") || strcasestr(text, "create_") ||
-                                   strcasestr(text, "destroy_"));
-    free(text);
-    return shared;
-}
-
 static struct survey survey_of(struct lexer text)
 {
     struct survey survey = {0};
@@ -136,8 +121,6 @@ static struct survey survey_of(struct lexer text)
             survey_word(&survey, recent, depth);
         } else if (token_is(recent[0], "(")) {
             depth++;
-            if (is_shared_function(recent[1]))
-                survey.shared_call = recent[1];
         } else if (token_is(recent[0], ")")) {
             depth--;
         }
@@ -195,9 +178,7 @@ static bool refuse(struct lexer text, const struct survey *survey, struct error 
         error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied to COPY to a file");
         return error_hint(err, "Use COPY ... TO STDOUT, or psql's \\copy.");
     }
-    if (survey->shared_call.start)
-        first = survey->shared_call;
-    if (second.kind != TOKEN_WORD || survey->shared_call.start)
+    if (second.kind != TOKEN_WORD)
         second.length = 0;
     error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied to run %.*s%s%.*s",
               (int)first.length, first.start, second.length ? " " : "", (int)second.length,
@@ -269,8 +250,7 @@ static struct statement *admit_as_is(struct connection *connection, struct lexer
     };
 
     bool ok = true;
-    if (!traits->tag || survey.inner_copy || survey.shared_call.start ||
-        (kind != form.kind && kind != STATEMENT_SEVERAL))
+    if (!traits->tag || survey.inner_copy || (kind != form.kind && kind != STATEMENT_SEVERAL))
         ok = refuse(text, &survey, err);
     else if (form.kind == STATEMENT_EXPLAIN)
         ok = admit_explained(connection, text, traits, err);

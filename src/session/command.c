@@ -8,6 +8,12 @@
 #include "sql/quote.h"
 #include "workspace/guest.h"
 
+/* Any query needs the current database, which a hand-over of its lease may have detached. */
+static bool begin_query(struct session *session, struct error *err)
+{
+    return visit_begin(session, lexer_of("SELECT", strlen("SELECT")), false, err);
+}
+
 /* The rows go through DuckDB, so that they have its types and can be sent in any format. */
 static bool open_rows(struct session *session, struct portal *portal, const json_t *rows,
                       struct error *err)
@@ -17,8 +23,7 @@ static bool open_rows(struct session *session, struct portal *portal, const json
     arguments_free(portal->arguments);
     portal->arguments = arguments_decode(portal->query->statement, &value, err);
     free(json);
-    return portal->arguments && visit_begin(session, (struct lexer){0}, false, err) &&
-           portal_open(session, portal, err);
+    return portal->arguments && begin_query(session, err) && portal_open(session, portal, err);
 }
 
 static bool run_command(struct session *session, struct portal *portal, UNUSED struct lexer rest,
@@ -56,7 +61,8 @@ bool prepare_command(struct session *session, struct query *query, struct error 
     buffer_add_text(&sql, " || ']'), max_depth := 2)");
     query->statement = statement_parse(session->connection, sql.data, sql.length, err);
     buffer_free(&sql);
-    return query->statement && statement_bind(query->statement, &(uint32_t){OID_TEXT}, 1, err);
+    return query->statement && begin_query(session, err) &&
+           statement_bind(query->statement, &(uint32_t){OID_TEXT}, 1, err);
 }
 
 /* Scripts ask for extensions that they need. Those that are built in are there already. */

@@ -64,7 +64,8 @@ json_t *shares_find_url(struct call *call, const char *url, struct error *err)
 bool shares_may_oversee(const struct call *call)
 {
     return role_of(call->account) >= ROLE_ADMIN && !call->scope->databases &&
-           !call->scope->read_scaling;
+           !call->scope->read_scaling && !field_is_set(call->token, "limits") &&
+           !field_is_set(call->token, "parent_id");
 }
 
 static json_t *find_named(struct call *call, const struct id *owner_id, const char *name,

@@ -111,7 +111,9 @@ def test_login_and_logout(server):
     assert person.with_token(lasting["token"]).http("POST", "/v1/logout").status == 409
 
     with sqlite3.connect(server.data / "catalog.sqlite") as catalog:
-        [(stored,)] = catalog.execute("SELECT password_hash FROM accounts WHERE name = ?", [person.name])
+        [(stored,)] = catalog.execute(
+            "SELECT password_hash FROM accounts WHERE name = ?", [person.name]
+        )
     assert stored.startswith("$argon2id$")
 
 
@@ -143,7 +145,9 @@ def test_changing_and_resetting_a_password(server):
     server.admin.api("PUT", path, {"password": PASSWORD})
     assert person.http("GET", "/v1/me").status == 401
     assert log_in(server, person.name).status == 200
-    assert server.admin.http("PUT", f"/v1/users/{server.account().name}/password", new).status == 409
+    assert (
+        server.admin.http("PUT", f"/v1/users/{server.account().name}/password", new).status == 409
+    )
 
 
 def removals(name):

@@ -13,7 +13,9 @@ def found_organization(server: Server) -> tuple[str, Account]:
     """Returns the name of a new organization, and its admin, `boss`."""
     name = f"organization{next(_serial)}"
     body = {"name": name, "admin_username": "boss"}
-    return name, Account(server, "boss", server.admin.api("POST", "/v1/organizations", body)["token"])
+    return name, Account(
+        server, "boss", server.admin.api("POST", "/v1/organizations", body)["token"]
+    )
 
 
 def hire(admin: Account, role: str = "builder") -> Account:
@@ -29,4 +31,6 @@ def invite(admin: Account, role: str = "builder") -> Account:
     name = f"person{next(_serial)}"
     code = admin.api("POST", "/v1/invites", {"role": role})["invite"]
     body = {"invite": code, "username": name, "password": PASSWORD}
-    return Account(admin.server, name, admin.server.http("POST", "/v1/signup", body).json()["token"])
+    return Account(
+        admin.server, name, admin.server.http("POST", "/v1/signup", body).json()["token"]
+    )
