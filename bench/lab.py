@@ -56,7 +56,7 @@ class Lab(contextlib.ExitStack):
     # Servers
 
     @cached_property
-    def _certificate(self) -> tuple[Path, Path]:
+    def certificate(self) -> tuple[Path, Path]:
         certificate, key = self.folder / "certificate.pem", self.folder / "key.pem"
         client.run(
             *("openssl", "req", "-x509", "-noenc", "-newkey", "ec"),
@@ -73,10 +73,10 @@ class Lab(contextlib.ExitStack):
         """A Brood whose data is removed at the end of the block."""
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             if self._tls:
-                flags += ("--tls-cert", self._certificate[0], "--tls-key", self._certificate[1])
+                flags += ("--tls-cert", self.certificate[0], "--tls-key", self.certificate[1])
             server = Server(Path(folder), *flags)
             if self._tls:
-                server.trust(self._certificate[0])
+                server.trust(self.certificate[0])
             try:
                 yield server.start()
             finally:
@@ -102,7 +102,7 @@ class Lab(contextlib.ExitStack):
         """The connection strings of a scratch PostgreSQL and of the peers, by column."""
         settings = {}
         if self._tls:
-            certificate, key = map(str, self._certificate)
+            certificate, key = map(str, self.certificate)
             settings = {"ssl": "on", "ssl_cert_file": certificate, "ssl_key_file": key}
         postgres = self.enter_context(Postgres(**settings))
         found = {POSTGRES: postgres.conninfo(), **self._peers}

@@ -12,6 +12,9 @@ extern const struct command sql_commands[];
 extern const struct command load_commands[];
 extern const struct command transfer_commands[];
 extern const struct command upkeep_commands[];
+extern const struct command people_commands[];
+extern const struct command share_commands[];
+extern const struct command compute_commands[];
 extern const struct command manual_commands[];
 
 /* In the order that help lists them; NULL past the last. */

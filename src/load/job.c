@@ -128,6 +128,8 @@ static bool open_json(struct job *job, struct error *err)
 static void set_csv_rows(struct job *job)
 {
     struct buffer sql = {0};
+    if (job->layout.is_padded)
+        buffer_add_text(&sql, "SELECT nullif(ltrim(COLUMNS(*), ' '), '') AS \"\\0\" ");
     add_reader(&sql, "read_csv", &job->source);
     buffer_printf(&sql,
                   ", auto_detect = false, strict_mode = true, header = false, skip = %zu, "
@@ -260,6 +262,28 @@ static const char *foreign_encoding(const struct job *job, const char *head)
     return text_after(head, "\xff\xfe") || text_after(head, "\xfe\xff") ? "UTF-16" : NULL;
 }
 
+static bool hides_json(const char *head)
+{
+    const char *second = strchrnul(head, '\n');
+    second += strspn(second, "\r\n");
+    return text_after(second, "{\"") || text_after(second, "[{") || text_after(second, "[\n");
+}
+
+static bool open_text(struct job *job, struct error *err)
+{
+    const char *head = buffer_text(&job->source.head);
+    if (job->source.head.length == 0)
+        return error_set(err, SQLSTATE_BAD_COPY_FORMAT, "the file is empty");
+    if (job->options->delimiter)
+        return open_csv(job, err);
+    if (starts_json(head))
+        return open_json(job, err);
+    if (!hides_json(head))
+        return open_csv(job, err);
+    error_set(err, SQLSTATE_BAD_COPY_FORMAT, "the file looks like JSON, but its first line is not");
+    return error_hint(err, "Remove that line. If the file is CSV, name its --delimiter.");
+}
+
 bool job_open(struct job *job, struct error *err)
 {
     struct source *source = &job->source;
@@ -269,12 +293,7 @@ bool job_open(struct job *job, struct error *err)
         return open_parquet(job, err);
 
     const char *encoding = foreign_encoding(job, source->head.data);
-    if (encoding && !source_rewrite(source, encoding, NULL, err))
-        return false;
-    if (source->head.length == 0)
-        return error_set(err, SQLSTATE_BAD_COPY_FORMAT, "the file is empty");
-    return starts_json(buffer_text(&source->head)) && !job->options->delimiter ? open_json(job, err)
-                                                                               : open_csv(job, err);
+    return (!encoding || source_rewrite(source, encoding, NULL, err)) && open_text(job, err);
 }
 
 void job_explain(const struct job *job, struct error *err)

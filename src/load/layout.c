@@ -15,7 +15,8 @@ struct row {
     int64_t line;
     size_t width;
     size_t filled;
-    size_t numbers;  /* fields that look like a number or a date */
+    size_t numbers; /* fields that look like a number or a date */
+    bool is_unclosed;
     size_t indented; /* fields that start with a space */
 };
 
@@ -32,15 +33,20 @@ static bool ends_row(char byte)
     return byte == '\0' || byte == '\n' || byte == '\r';
 }
 
-/* Takes the field without its quotes and outer spaces. Returns where it ends. */
+/* Takes the field without its quotes and outer spaces. Returns where it ends, or NULL if its quote
+ * is never closed. */
 static const char *scan_field(const char *text, const char *delimiter, struct buffer *field)
 {
     field->length = 0;
     while (*text == ' ' && !text_after(text, delimiter))
         text++;
     if (*text == '"') {
-        for (text++; *text && (*text != '"' || *++text == '"'); text++)
-            buffer_add(field, text, 1);
+        for (text++; *text != '"' || *++text == '"'; text++) {
+            if (!*text)
+                return NULL;
+            if (field->length > 0 || *text != ' ')
+                buffer_add(field, text, 1);
+        }
     }
     for (; !ends_row(*text) && !text_after(text, delimiter); text++)
         buffer_add(field, text, 1);
@@ -60,6 +66,8 @@ static const char *scan_row(const char *text, const char *delimiter, struct row 
     struct buffer field = {0};
     for (const char *next = text; next; next = text_after(text, delimiter)) {
         text = scan_field(next, delimiter, &field);
+        row->is_unclosed = !text;
+        text = text ? text : strchr(next, '\0');
         row->width++;
         row->filled += field.length > 0;
         row->numbers += looks_like_number(buffer_text(&field));
@@ -109,14 +117,9 @@ static void study_rows(struct study *study, const char *text, const char *delimi
     }
 }
 
-static bool is_padded(const struct study *study)
+static bool is_padded(const struct row *row)
 {
-    for (size_t i = 0; i < study->count; i++) {
-        const struct row *row = &study->rows[i];
-        if (row->filled > 0 && row->width == study->width && row->indented + 1 < row->width)
-            return false;
-    }
-    return study->width > 1;
+    return row->width > 1 && row->indented + 1 >= row->width;
 }
 
 static void choose_delimiter(struct layout *layout, const char *head)
@@ -129,10 +132,16 @@ static void choose_delimiter(struct layout *layout, const char *head)
         if (study.agreeing > best.agreeing ||
             (study.agreeing == best.agreeing && (study.width > best.width || !best.agreeing))) {
             best = study;
-            text_write(layout->delimiter, sizeof layout->delimiter, "%s%s", delimiters[i],
-                       is_padded(&study) ? " " : "");
+            layout->delimiter[0] = delimiters[i][0];
         }
     }
+    /* DuckDB takes a quote for one only right after the delimiter. */
+    const char padded_quote[] = {layout->delimiter[0], ' ', '"', '\0'};
+    bool is_always_padded = strstr(head, padded_quote);
+    for (const struct row *row = best.rows; row < best.rows + best.count; row++)
+        is_always_padded &= row->width != best.width || row->filled == 0 || is_padded(row);
+    if (is_always_padded && best.width > 1)
+        layout->delimiter[1] = ' ';
 }
 
 /* A title fills at most half as many fields as the fullest row. Details such as "Exported,today"
@@ -201,6 +210,9 @@ bool layout_find(struct layout *layout, const char *head, struct error *err)
                          layout->header_line);
     if (!header)
         return error_set(err, SQLSTATE_BAD_COPY_FORMAT, "the file has no header and no rows");
+    if (header->is_unclosed)
+        return error_set(err, SQLSTATE_BAD_COPY_FORMAT,
+                         "a quote on line %" PRId64 " is never closed", header->line);
     if (header->width > MOST_COLUMNS)
         return error_set(err, SQLSTATE_PROGRAM_LIMIT, "a file cannot have more than %d columns",
                          MOST_COLUMNS);
@@ -215,6 +227,7 @@ bool layout_find(struct layout *layout, const char *head, struct error *err)
     }
     scan_row(header->start, layout->delimiter, &(struct row){0}, layout->names);
     layout->header_line = header->line;
+    layout->is_padded = is_padded(header);
     layout->skipped_rows = (size_t)(header - study.rows) + 1;
     for (const struct row *row = study.rows; row < header; row++)
         layout->titles += row->filled > 0;

@@ -20,6 +20,7 @@ struct layout {
     int64_t header_line; /* from 1; 0 if there is none */
     size_t skipped_rows; /* before the data, the header among them */
     size_t titles;       /* rows above the header that are not blank */
+    bool is_padded;      /* with a space after each delimiter, which is no part of a value */
     json_t *names;       /* of the columns, "" where one has none. The caller frees it */
 };
 

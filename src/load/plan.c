@@ -110,8 +110,11 @@ static void settle(struct plan *plan, const struct rivalry *rivalry)
 bool plan_choose(struct plan *plan)
 {
     readings any = 0;
-    for (size_t i = 0; i < plan->count; i++)
-        any |= plan->columns[i].chosen = readings_first(plan->columns[i].possible);
+    for (size_t i = 0; i < plan->count; i++) {
+        struct plan_column *column = &plan->columns[i];
+        column->chosen = readings_first(column->possible & ~readings_with(READS_ALMOST));
+        any |= column->chosen;
+    }
     for (size_t i = 0; i < COUNT_OF(rivalries); i++)
         settle(plan, &rivalries[i]);
     return any != 0;
@@ -294,6 +297,10 @@ void plan_add_notes(json_t *notes, const struct plan *plan)
                 notes,
                 json_sprintf("column \"%s\" is text, since it holds \"%s\" as well as \"%s\"",
                              column->name, column->misfit, column->example));
+        if (column->possible == readings_with(READS_ALMOST))
+            json_array_append_new(
+                notes, json_sprintf("column \"%s\" is text, to keep \"%s\" as it is written",
+                                    column->name, column->example));
         if (column->chosen & readings_with(READS_GROUPS) &&
             column->chosen & readings_with(READS_COMMA))
             json_array_append_new(notes,

@@ -55,6 +55,8 @@ static const struct reading {
     {"TIMESTAMP", READS_TIME | READS_MONTH_FIRST, US_DATE ANY_CLOCK,
      PARSED(WITH_CLOCK("%m/%d/%Y"))},
     {"DATE", READS_TIME, "\\d\\d?[ -][A-Za-z]{3}[ -]\\d{4}", PARSED("['%d %b %Y', '%d/%b/%Y']")},
+
+    {"VARCHAR", READS_ALMOST, "[-+−(]?[$€£¥]? ?[0-9., ]*[0-9] ?[-)%$€£¥]?", "$"},
 };
 
 static const struct reading *reading_of(readings one)

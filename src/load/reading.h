@@ -23,6 +23,7 @@ enum reading_trait {
     READS_DAY_FIRST = 1 << 6,
     READS_MONTH_FIRST = 1 << 7,
     READS_GROUPS = 1 << 8, /* of thousands */
+    READS_ALMOST = 1 << 9, /* never chosen: it only tells that text resembles numbers */
 };
 
 /* Those that have any of the traits. */
