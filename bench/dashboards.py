@@ -37,7 +37,7 @@ def open_dashboards(
     cpu = {BROOD: 0.0, BARE: 0.0}
 
     def target(person: int) -> str:
-        hint = {"session_hint": person, "dbinstance_inactivity_ttl": "0s"} if hints else {}
+        hint = {"session_hint": person} if hints else {}
         return lab.conninfo(replicas, "my_db", result_cache="on", **hint)
 
     def trial(column: str) -> Runs:

@@ -77,6 +77,14 @@ static void reply(struct exchange *exchange, unsigned status, json_t *body)
     json_decref(body);
 }
 
+json_t *exchange_parse_query(const struct exchange *exchange, struct error *err)
+{
+    json_t *parsed = http_queries(exchange->request);
+    if (!parsed)
+        error_set(err, SQLSTATE_INVALID_ENCODING, "the URL's query is not UTF-8");
+    return parsed;
+}
+
 bool exchange_reply(struct exchange *exchange, json_t *body)
 {
     if (body)

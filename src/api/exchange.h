@@ -51,9 +51,13 @@ extern const struct endpoint sql_endpoint;
 extern const struct endpoint upload_endpoint;
 extern const struct endpoint export_endpoint;
 extern const struct endpoint download_endpoint;
+extern const struct endpoint usage_endpoint;
 
 /* An object, which the caller owns; an empty one for no body. Frees the body's text. */
 MUST_USE json_t *exchange_parse_body(struct exchange *exchange, struct error *err);
+
+/* The URL's query, as an object of strings that the caller owns. */
+MUST_USE json_t *exchange_parse_query(const struct exchange *exchange, struct error *err);
 
 /* Takes `body`. Returns whether it is not NULL, and replies only then. */
 bool exchange_reply(struct exchange *exchange, json_t *body);

@@ -49,6 +49,14 @@ static const struct route routes[] = {
     {"PUT", "/v1/roles/{role}/members/{username}", OPERATION("grant_role")},
     {"DELETE", "/v1/roles/{role}/members/{username}", OPERATION("revoke_role")},
 
+    {"GET", "/v1/users/{username}/instances", OPERATION("get_instances")},
+    {"PUT", "/v1/users/{username}/instances", OPERATION("set_instances")},
+    {"GET", "/v1/active_accounts", OPERATION("list_active_accounts")},
+    {"GET", "/v1/queries", OPERATION("page_queries")},
+    {"GET", "/v1/queries/running", OPERATION("list_running_queries")},
+    {"POST", "/v1/queries/{id}/cancel", OPERATION("cancel_query")},
+    {"GET", "/v1/usage", &usage_endpoint, "get_usage"},
+
     {"POST", "/v1/gc", OPERATION("collect_garbage")},
     {"POST", "/v1/sql", &sql_endpoint, NULL},
 

@@ -7,7 +7,7 @@
 
 static int64_t read_clock(clockid_t which)
 {
-    struct timespec now;
+    struct timespec now = {0};
     clock_gettime(which, &now);
     return now.tv_sec * SECOND + now.tv_nsec / 1000;
 }
@@ -20,6 +20,11 @@ int64_t clock_wall(void)
 int64_t clock_steady(void)
 {
     return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t clock_cpu(clockid_t clock)
+{
+    return read_clock(clock);
 }
 
 struct timeval clock_timeval(int64_t duration)

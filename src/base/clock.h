@@ -21,6 +21,9 @@ int64_t clock_wall(void);
 /* Never goes back, and is the same in every process of a machine: for deadlines and ages. */
 int64_t clock_steady(void);
 
+/* The CPU time of a thread or process, or 0 if that has gone. */
+int64_t clock_cpu(clockid_t clock);
+
 struct timeval clock_timeval(int64_t duration);
 
 /* Waits for `condition`. Returns false once clock_steady() has reached `deadline`. */

@@ -29,6 +29,7 @@ static const struct definition {
     [METRIC_DATABASES] = {"databases", GAUGE, "Databases, not counting dropped ones."},
     [METRIC_STORED_BYTES] = {"store_bytes", GAUGE, "Disk space of segments and WAL objects."},
     [METRIC_FREE_BYTES] = {"disk_free_bytes", GAUGE, "Space left for the data folder."},
+    [METRIC_STATEMENTS] = {"statements_total", COUNTER, "Statements that have ended."},
     [METRIC_HTTP_REQUESTS] = {"http_requests", GAUGE, "HTTP requests being served."},
     [METRIC_HTTP_SUCCESSES] = {"http_replies_total{status=\"2xx\"}", COUNTER, "HTTP replies."},
     [METRIC_HTTP_CLIENT_ERRORS] = {"http_replies_total{status=\"4xx\"}", COUNTER, NULL},

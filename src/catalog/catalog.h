@@ -30,6 +30,11 @@ MUST_USE struct catalog_pool *catalog_pool_copy(struct catalog_pool *pool, const
 /* Reads every page and index, and follows every reference. Damage is XX001. */
 MUST_USE bool catalog_pool_verify(struct catalog_pool *pool, struct error *err);
 
+/* As catalog_pool_open(), for a file with another schema, whose scripts end with NULL. A power cut
+ * may lose its last commits. */
+MUST_USE struct catalog_pool *
+catalog_pool_open_aside(const char *path, const char *const *migrations, struct error *err);
+
 /* Every connection must have been returned. Accepts NULL. */
 void catalog_pool_close(struct catalog_pool *pool);
 

@@ -44,6 +44,10 @@ static const struct access to_serve = {
     "PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 250;"
     "PRAGMA journal_size_limit = 1048576",
 };
+static const struct access to_serve_aside = {
+    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304",
+};
 static const struct access to_inspect = {SQLITE_OPEN_READONLY, ""};
 static const struct access to_edit_copy = {SQLITE_OPEN_READWRITE, "PRAGMA journal_mode = MEMORY"};
 
@@ -135,7 +139,7 @@ void catalog_return(struct catalog *catalog)
 }
 
 static struct catalog_pool *open_pool(const char *path, const struct access *access,
-                                      struct error *err)
+                                      const char *const *migrations, struct error *err)
 {
     struct catalog_pool *pool = memory_new(1, sizeof *pool);
     pool->path = text_copy(path);
@@ -145,8 +149,9 @@ static struct catalog_pool *open_pool(const char *path, const struct access *acc
 
     struct catalog *catalog = catalog_borrow(pool);
     int64_t version;
-    bool ok = access == &to_serve ? catalog_migrate(catalog, err)
-                                  : catalog_read_version(catalog, &version, err);
+    bool ok = access->flags & SQLITE_OPEN_CREATE
+                  ? catalog_migrate(catalog, migrations, err)
+                  : catalog_read_version(catalog, migrations, &version, err);
     catalog_return(catalog);
     if (ok)
         return pool;
@@ -156,12 +161,18 @@ static struct catalog_pool *open_pool(const char *path, const struct access *acc
 
 struct catalog_pool *catalog_pool_open(const char *path, struct error *err)
 {
-    return open_pool(path, &to_serve, err);
+    return open_pool(path, &to_serve, catalog_migrations, err);
+}
+
+struct catalog_pool *catalog_pool_open_aside(const char *path, const char *const *migrations,
+                                             struct error *err)
+{
+    return open_pool(path, &to_serve_aside, migrations, err);
 }
 
 struct catalog_pool *catalog_pool_inspect(const char *path, struct error *err)
 {
-    return open_pool(path, &to_inspect, err);
+    return open_pool(path, &to_inspect, catalog_migrations, err);
 }
 
 struct catalog_pool *catalog_pool_copy(struct catalog_pool *pool, const char *path,
@@ -171,7 +182,7 @@ struct catalog_pool *catalog_pool_copy(struct catalog_pool *pool, const char *pa
     catalog_rows(catalog, "VACUUM INTO $1", "s", path);
     bool ok = catalog_ok(catalog, err);
     catalog_return(catalog);
-    return ok ? open_pool(path, &to_edit_copy, err) : NULL;
+    return ok ? open_pool(path, &to_edit_copy, catalog_migrations, err) : NULL;
 }
 
 bool catalog_pool_verify(struct catalog_pool *pool, struct error *err)

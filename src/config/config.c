@@ -18,6 +18,7 @@ enum option_type {
     OPTION_COUNT,
     OPTION_DURATION,
     OPTION_SIZE,
+    OPTION_NUMBER,
 };
 
 struct option {
@@ -34,6 +35,7 @@ struct option {
 #define COUNT(field)            #field, offsetof(struct config, field), OPTION_COUNT, "N"
 #define DURATION(field)         #field, offsetof(struct config, field), OPTION_DURATION, "TIME"
 #define SIZE(field)             #field, offsetof(struct config, field), OPTION_SIZE, "SIZE"
+#define NUMBER(field)           #field, offsetof(struct config, field), OPTION_NUMBER, "X"
 
 static const struct option options[] = {
     {TEXT(data, "DIR"), NULL, "the folder that holds everything; created if missing"},
@@ -56,6 +58,25 @@ static const struct option options[] = {
     {DURATION(drain_timeout), "10s", "how long running statements may delay a shutdown"},
     {DURATION(gc_interval), "60s", "the least time between two garbage collections"},
     {DURATION(export_ttl), "1h", "how long the URL of an export lasts"},
+
+    {COUNT(cores), "0", "for all ducklings; 0 for all that this process may use"},
+    {SIZE(memory), "0", "for all ducklings; 0 for 80% of the machine's"},
+    {SIZE(spill), "0", "disk of which ducklings may spill their share; 0 for what is free"},
+    {NUMBER(share_pulse), "0.0625", "the part of those three that a pulse duckling may use"},
+    {NUMBER(share_standard), "0.25", "the same for standard"},
+    {NUMBER(share_jumbo), "0.5", "for jumbo"},
+    {NUMBER(share_mega), "0.65", "for mega"},
+    {NUMBER(share_giga), "0.8", "for giga"},
+    {TEXT(cgroup, "DIR"), NULL, "a delegated cgroup v2 to keep ducklings in"},
+    {COUNT(max_running), "0", "new statements running at once; 0 for twice the cores"},
+    {DURATION(queue_timeout), "30s", "how long a statement waits for its turn"},
+    {COUNT(max_ducklings), "2000", "ducklings at once; one account may have half"},
+
+    {DURATION(history_retention), "30d", "how long the query history keeps a statement"},
+    {COUNT(history_rows), "100000", "the most statements that it keeps of one account"},
+    {DURATION(usage_retention), "400d", "how long usage by hour and day is kept"},
+    {NUMBER(price_cpu_hour), "0", "what usage reports charge for an hour of one core"},
+    {NUMBER(price_gb_month), "0", "and for a gigabyte stored for 30 days"},
 
     {SIZE(cache_size), "256MB", "the memory of the result cache"},
     {COUNT(max_connections), "5000", "Postgres connections at once"},
@@ -95,6 +116,13 @@ static const struct option *find_option(const char *name, struct error *err)
     return NULL;
 }
 
+static bool parse_number(const char *text, double *number)
+{
+    char *end;
+    *number = strtod(text, &end);
+    return end != text && !*end && *number >= 0 && *number < 1e15;
+}
+
 static bool parse_value(const struct option *option, const char *text, void *field)
 {
     switch (option->type) {
@@ -110,6 +138,8 @@ static bool parse_value(const struct option *option, const char *text, void *fie
         return text_to_duration(text, SECOND, field);
     case OPTION_SIZE:
         return text_to_size(text, field);
+    case OPTION_NUMBER:
+        return parse_number(text, field);
     }
     return false;
 }
@@ -122,6 +152,7 @@ static bool set(struct config *config, const struct option *option, const char *
         [OPTION_COUNT] = "a whole number",
         [OPTION_DURATION] = "a duration such as 500ms, 30s or 15m",
         [OPTION_SIZE] = "a size such as 64kB, 16MB or 2GB",
+        [OPTION_NUMBER] = "a number such as 0.25",
     };
     return !text || parse_value(option, text, field_of(config, option)) ||
            error_set(err, SQLSTATE_CONFIG_FILE_ERROR, "option \"%s\" must be %s, not \"%s\"",

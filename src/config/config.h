@@ -34,6 +34,25 @@ struct config {
     int64_t gc_interval;
     int64_t export_ttl;
 
+    int64_t cores;
+    int64_t memory;
+    int64_t spill;
+    double share_pulse;
+    double share_standard;
+    double share_jumbo;
+    double share_mega;
+    double share_giga;
+    char *cgroup;
+    int64_t max_running;
+    int64_t queue_timeout;
+    int64_t max_ducklings;
+
+    int64_t history_retention;
+    int64_t history_rows;
+    int64_t usage_retention;
+    double price_cpu_hour;
+    double price_gb_month;
+
     int64_t cache_size;
     int64_t max_connections;
     int64_t max_http_connections;

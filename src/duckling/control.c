@@ -12,6 +12,8 @@
 #include "duckling/setup.h"
 #include "engine/engine.h"
 #include "ipc/channel.h"
+#include "meter/meter.h"
+#include "meter/turns.h"
 #include "pg/message.h"
 #include "session/session.h"
 #include "shim/shim.h"
@@ -36,6 +38,7 @@ static bool hatch(struct message *request, struct error *err)
         .saas_mode = field_flag(request->body, "saas_mode"),
     };
     workspace_start(gateway, &tenant);
+    turns_start(gateway, request->body);
     if (!setup_duckling(request->body, err))
         give_up(err->message);
     return true;
@@ -86,9 +89,31 @@ static bool open_session(struct message *request, struct error *err)
     return true;
 }
 
+static const struct error user_request = {SQLSTATE_QUERY_CANCELED,
+                                          .message = "canceling statement due to user request"};
+
 static bool cancel_session(struct message *request, struct error *err UNUSED)
 {
-    workspace_cancel((int32_t)field_integer(request->body, "process_id"));
+    workspace_cancel((int32_t)field_integer(request->body, "process_id"), &user_request);
+    return true;
+}
+
+static bool cancel_statement(struct message *request, struct error *err UNUSED)
+{
+    struct id connection_id = field_id(request->body, "connection_id");
+    meters_cancel(&connection_id, field_integer(request->body, "number"), &user_request);
+    return true;
+}
+
+static bool turn(struct message *request, struct error *err UNUSED)
+{
+    turns_obey(request->body);
+    return true;
+}
+
+static bool shrink(struct message *request UNUSED, struct error *err UNUSED)
+{
+    turns_shrink();
     return true;
 }
 
@@ -166,6 +191,7 @@ static bool import_database(struct message *request, struct error *err)
 static bool stop(struct message *request UNUSED, struct error *err UNUSED)
 {
     workspace_stop();
+    meters_report();
     return true;
 }
 
@@ -177,6 +203,9 @@ static const struct verb {
     {"hatch", hatch, false},
     {"open_session", open_session, false},
     {"cancel_session", cancel_session, false},
+    {"cancel_statement", cancel_statement, false},
+    {"turn", turn, false},
+    {"shrink", shrink, true},
     {"end_sessions", end_sessions, false},
     {"sources_changed", sources_changed, false},
     {"result_filed", result_filed, false},
@@ -233,6 +262,6 @@ void control_serve(int control_fd, struct error *err)
     static const struct channel_handler handler = {on_request, on_closed,
                                                    .accepts_descriptors = true};
     gateway = channel_new(control_fd);
-    if (channel_start(gateway, &handler, NULL, err))
+    if (meters_start(gateway, err) && channel_start(gateway, &handler, NULL, err))
         workspace_watch();
 }

@@ -55,11 +55,14 @@ bool setup_duckling(const json_t *hatch, struct error *err)
 {
     char threads[24];
     char memory[24];
+    char spill[24];
     text_write(threads, sizeof threads, "%" PRId64, field_integer(hatch, "threads"));
     text_write(memory, sizeof memory, "%" PRId64 "B", field_integer(hatch, "memory"));
+    text_write(spill, sizeof spill, "%" PRId64 "B", field_integer(hatch, "spill"));
     const char *const options[][2] = {
         {"threads", threads},
         {"memory_limit", memory},
+        {"max_temp_directory_size", spill},
         {"allowed_directories", field_flag(hatch, "saas_mode") ? "['" SHIM_VOLUMES "']"
                                                                : "['" SHIM_VOLUMES
                                                                  "', '" SHIM_UPLOADS "']"},

@@ -1,6 +1,7 @@
 #include "duckling/zygote.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -19,11 +20,21 @@
 #include "ipc/socket.h"
 #include "ipc/zygote.h"
 
+/* When the machine runs out of memory, the kernel should end any duckling before the gateway. */
+static void volunteer_for_oom_killer(void)
+{
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (fd < 0 || !file_write_all(fd, "900", 3))
+        perror("could not set oom_score_adj");
+    file_close(&fd);
+}
+
 static _Noreturn void become_duckling(pid_t zygote, int control_fd, bool sandboxed)
 {
     struct error err;
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != zygote)
         _exit(EXIT_FAILURE);
+    volunteer_for_oom_killer();
     if (!sandboxed || sandbox_enter(&err))
         control_serve(control_fd, &err);
     fprintf(stderr, "could not start: %s\n", err.message);
@@ -76,6 +87,7 @@ static int take_signals(void)
     sigaddset(&children, SIGCHLD);
     sigprocmask(SIG_SETMASK, &children, NULL);
     signal(SIGTERM, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead */
     return signalfd(-1, &children, SFD_CLOEXEC);
 }
 

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "ipc/channel.h"
 
@@ -23,11 +24,17 @@ struct duckling {
     atomic_bool dead;
     struct scope scope;
     char *name;
-    pid_t pid;
-    int pidfd;
+    char *account;
+    const struct size *size;
+    struct process process;
     struct channel *channel;
     const struct duckling_handler *handler;
     void *context;
+    int64_t hatched_at;
+
+    pthread_mutex_t mutex; /* for the rest */
+    struct work work;
+    struct work billed;
 };
 
 struct duckling *duckling_retain(struct duckling *duckling)
@@ -41,8 +48,9 @@ void duckling_release(struct duckling *duckling)
     if (!duckling || --duckling->references > 0)
         return;
     channel_free(duckling->channel);
-    close(duckling->pidfd);
+    close(duckling->process.pidfd);
     json_decref(duckling->scope.databases);
+    free(duckling->account);
     free(duckling->name);
     free(duckling);
 }
@@ -57,6 +65,69 @@ const char *duckling_name(const struct duckling *duckling)
     return duckling->name;
 }
 
+const char *duckling_account(const struct duckling *duckling)
+{
+    return duckling->account;
+}
+
+const struct size *duckling_size(const struct duckling *duckling)
+{
+    return duckling->size;
+}
+
+const struct process *duckling_process(const struct duckling *duckling)
+{
+    return &duckling->process;
+}
+
+void duckling_note_work(struct duckling *duckling, int64_t statements, int64_t cache_hits,
+                        int64_t lag)
+{
+    pthread_mutex_lock(&duckling->mutex);
+    duckling->work.statements += statements;
+    duckling->work.cache_hits += cache_hits;
+    duckling->work.lag = lag;
+    pthread_mutex_unlock(&duckling->mutex);
+}
+
+/* The kernel forgets a process that has exited, so the last reading stays. */
+static void lock_and_measure(struct duckling *duckling)
+{
+    int64_t cpu_time = process_cpu_time(&duckling->process);
+    pthread_mutex_lock(&duckling->mutex);
+    duckling->work.cpu_time = MAX(duckling->work.cpu_time, cpu_time);
+    if (cpu_time > 0)
+        duckling->work.uptime = clock_steady() - duckling->hatched_at;
+}
+
+struct work duckling_work(struct duckling *duckling)
+{
+    lock_and_measure(duckling);
+    struct work work = duckling->work;
+    pthread_mutex_unlock(&duckling->mutex);
+    return work;
+}
+
+struct work duckling_bill(struct duckling *duckling)
+{
+    lock_and_measure(duckling);
+    struct work now = duckling->work;
+    struct work before = duckling->billed;
+    duckling->billed = now;
+    pthread_mutex_unlock(&duckling->mutex);
+    return (struct work){now.cpu_time - before.cpu_time, now.uptime - before.uptime,
+                         now.statements - before.statements, now.cache_hits - before.cache_hits,
+                         now.lag};
+}
+
+int64_t duckling_unbilled_time(struct duckling *duckling)
+{
+    pthread_mutex_lock(&duckling->mutex);
+    int64_t time = duckling->work.uptime - duckling->billed.uptime;
+    pthread_mutex_unlock(&duckling->mutex);
+    return time;
+}
+
 bool duckling_is_dead(const struct duckling *duckling)
 {
     return duckling->dead;
@@ -64,8 +135,9 @@ bool duckling_is_dead(const struct duckling *duckling)
 
 void duckling_kill(struct duckling *duckling)
 {
-    syscall(SYS_pidfd_send_signal, duckling->pidfd, SIGKILL, NULL, 0);
-    struct pollfd exited = {.fd = duckling->pidfd, .events = POLLIN};
+    duckling_work(duckling); /* while it can still be measured */
+    syscall(SYS_pidfd_send_signal, duckling->process.pidfd, SIGKILL, NULL, 0);
+    struct pollfd exited = {.fd = duckling->process.pidfd, .events = POLLIN};
     TEMP_FAILURE_RETRY(poll(&exited, 1, -1));
 }
 
@@ -80,47 +152,58 @@ static void on_closed(void *context)
     struct duckling *duckling = context;
     duckling_kill(duckling);
     duckling->dead = true;
-    log_info("duckling stopped", "{s:s, s:i}", "duckling", duckling->name, "pid", duckling->pid);
+    metric_add(METRIC_DUCKLINGS, -1);
+    log_info("duckling stopped", "{s:s, s:i}", "duckling", duckling->name, "pid",
+             duckling->process.pid);
     duckling->handler->died(duckling->context, duckling);
     duckling_release(duckling);
 }
 
-/* Until instance sizes differ, every duckling may use every core and half of the memory. */
-static struct message describe(const struct duckling *duckling, const char *account)
+static struct message describe(const struct calling *calling)
 {
-    json_int_t memory = (json_int_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    return message_pack("{s:s, s:s, s:b, s:b, s:i, s:I}", "account", account, "name",
-                        duckling->name, "read_only", duckling->scope.read_scaling, "saas_mode",
-                        duckling->scope.saas_mode, "threads", (int)sysconf(_SC_NPROCESSORS_ONLN),
-                        "memory", memory / 2);
+    const struct resources *resources = &calling->resources;
+    return message_pack("{s:s, s:s, s:b, s:b, s:I, s:I, s:I, s:I}", "account", calling->account,
+                        "name", calling->name, "read_only", calling->scope->read_scaling,
+                        "saas_mode", calling->scope->saas_mode, "threads",
+                        (json_int_t)resources->threads, "memory", (json_int_t)resources->memory,
+                        "spill", (json_int_t)resources->spill, "queue_timeout",
+                        (json_int_t)calling->queue_timeout);
 }
 
-struct duckling *duckling_hatch(struct egg egg, const struct scope *scope, const char *account,
-                                const char *name, const struct duckling_handler *handler,
-                                void *context, struct error *err)
+struct duckling *duckling_hatch(struct egg egg, const struct calling *calling)
 {
-    static const struct channel_handler reader = {.received = on_request, .closed = on_closed};
-
     struct duckling *duckling = memory_new(1, sizeof *duckling);
     *duckling = (struct duckling){
-        .references = 2, /* the caller's and the reading thread's */
-        .scope = *scope,
-        .name = text_copy(name),
-        .pid = egg.pid,
-        .pidfd = egg.pidfd,
+        .references = 1,
+        .scope = *calling->scope,
+        .name = text_copy(calling->name),
+        .account = text_copy(calling->account),
+        .size = calling->size,
+        .process = egg.process,
         .channel = channel_new(egg.control_fd),
-        .handler = handler,
-        .context = context,
+        .hatched_at = clock_steady(),
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
     };
-    json_incref(scope->databases);
-    duckling_notify(duckling, "hatch", describe(duckling, account));
-    if (!channel_start(duckling->channel, &reader, duckling, err)) {
-        duckling->references = 1;
-        duckling_release(duckling);
-        return NULL;
-    }
-    log_info("duckling started", "{s:s, s:i}", "duckling", name, "pid", egg.pid);
+    json_incref(calling->scope->databases);
+    duckling_notify(duckling, "hatch", describe(calling));
     return duckling;
+}
+
+bool duckling_start(struct duckling *duckling, const struct duckling_handler *handler,
+                    void *context, struct error *err)
+{
+    static const struct channel_handler reader = {.received = on_request, .closed = on_closed};
+    duckling->handler = handler;
+    duckling->context = context;
+    duckling->references++; /* the reading thread's */
+    if (!channel_start(duckling->channel, &reader, duckling, err)) {
+        duckling->references--;
+        return false;
+    }
+    metric_add(METRIC_DUCKLINGS, 1);
+    log_info("duckling started", "{s:s, s:i}", "duckling", duckling->name, "pid",
+             duckling->process.pid);
+    return true;
 }
 
 void duckling_notify(struct duckling *duckling, const char *verb, struct message message)

@@ -5,6 +5,8 @@
 
 #include "base/id.h"
 #include "flock/hatchery.h"
+#include "flock/process.h"
+#include "flock/sizes.h"
 #include "ipc/frame.h"
 
 struct duckling;
@@ -28,11 +30,20 @@ struct duckling_handler {
     void (*died)(void *context, struct duckling *duckling);
 };
 
-/* Takes the egg, and tells it whom it serves. */
-MUST_USE struct duckling *duckling_hatch(struct egg egg, const struct scope *scope,
-                                         const char *account, const char *name,
-                                         const struct duckling_handler *handler, void *context,
-                                         struct error *err);
+/* Whom a duckling serves, and with what. All is copied. */
+struct calling {
+    const struct scope *scope;
+    const char *account;
+    const char *name;
+    const struct size *size;
+    struct resources resources;
+    int64_t queue_timeout;
+};
+
+/* Takes the egg, and tells it its calling. It must then be started, or else released. */
+MUST_USE struct duckling *duckling_hatch(struct egg egg, const struct calling *calling);
+MUST_USE bool duckling_start(struct duckling *duckling, const struct duckling_handler *handler,
+                             void *context, struct error *err);
 
 struct duckling *duckling_retain(struct duckling *duckling);
 
@@ -43,6 +54,29 @@ const struct scope *duckling_scope(const struct duckling *duckling);
 
 /* <account>.rw or <account>.rs.<n> */
 const char *duckling_name(const struct duckling *duckling);
+
+const char *duckling_account(const struct duckling *duckling);
+const struct size *duckling_size(const struct duckling *duckling);
+const struct process *duckling_process(const struct duckling *duckling);
+
+/* Times are the kernel's count; the rest is what the duckling has said. */
+struct work {
+    int64_t cpu_time;
+    int64_t uptime;
+    int64_t statements;
+    int64_t cache_hits;
+    int64_t lag; /* the most that its last statement's snapshots were behind */
+};
+
+void duckling_note_work(struct duckling *duckling, int64_t statements, int64_t cache_hits,
+                        int64_t lag);
+
+/* Over its whole life. */
+struct work duckling_work(struct duckling *duckling);
+
+/* Since this was last called. */
+struct work duckling_bill(struct duckling *duckling);
+int64_t duckling_unbilled_time(struct duckling *duckling);
 
 /* True from before `died` runs. */
 bool duckling_is_dead(const struct duckling *duckling);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "config/config.h"
@@ -38,12 +39,14 @@ struct flock *flock_of(struct flocks *flocks, const struct scope *scope)
 static void on_request(void *context, struct duckling *duckling, struct frame *request)
 {
     struct flocks *flocks = context;
-    flocks->handler->received(flocks->context, duckling, request);
+    if (!governor_serve(flocks->governor, duckling, request))
+        flocks->handler->received(flocks->context, duckling, request);
 }
 
 static void on_death(void *context, struct duckling *duckling)
 {
     struct flocks *flocks = context;
+    governor_dismiss(flocks->governor, duckling);
     flocks->handler->died(flocks->context, duckling);
 
     pthread_mutex_lock(&flocks->mutex);
@@ -58,39 +61,6 @@ static void forget_if_dead(struct slot *slot)
         duckling_release(slot->duckling);
         slot->duckling = NULL;
     }
-}
-
-bool slot_hatch(struct flocks *flocks, struct flock *flock, struct slot *slot, const char *account,
-                struct error *err)
-{
-    static const struct duckling_handler handler = {.received = on_request, .died = on_death};
-
-    while (slot->hatching)
-        pthread_cond_wait(&flocks->changed, &flocks->mutex);
-    forget_if_dead(slot);
-    if (slot->duckling)
-        return true;
-
-    slot->hatching = true;
-    flocks->living++;
-    pthread_mutex_unlock(&flocks->mutex);
-
-    char *name = flock->scope.read_scaling ? text_format("%s.rs.%td", account, slot - flock->slots)
-                                           : text_format("%s.rw", account);
-    struct egg egg;
-    struct duckling *duckling = NULL;
-    if (hatchery_take(flocks->hatchery, &egg, err))
-        duckling = duckling_hatch(egg, &flock->scope, account, name, &handler, flocks, err);
-    free(name);
-
-    pthread_mutex_lock(&flocks->mutex);
-    slot->hatching = false;
-    slot->stop_when_idle = false;
-    slot->duckling = duckling;
-    if (!duckling)
-        flocks->living--;
-    pthread_cond_broadcast(&flocks->changed);
-    return duckling != NULL;
 }
 
 /* It checkpoints first, so that the next start has no WAL to replay. Nothing is lost if it fails.
@@ -122,6 +92,100 @@ void slot_stop_if_idle(struct flocks *flocks, struct slot *slot)
     bool cooled_down = slot->users == 0 && clock_steady() >= slot->idle_until;
     if (slot->seats == 0 && (cooled_down || slot->stop_when_idle))
         stop(flocks, slot, stop_gently);
+}
+
+/* Stops the duckling that has been idle longest: of that account, or with NULL of any. */
+static bool stop_idlest(struct flocks *flocks, const struct id *account_id)
+{
+    struct slot *idlest = NULL;
+    for (struct flock *flock = flocks->flocks; flock; flock = flock->hh.next) {
+        if (account_id && !id_equal(account_id, &flock->scope.account_id))
+            continue;
+        for (struct slot *slot = flock->slots; slot < flock->slots + FLOCK_MOST_SLOTS; slot++) {
+            if (slot->duckling && !slot->seats && (!idlest || slot->left_at < idlest->left_at))
+                idlest = slot;
+        }
+    }
+    if (idlest)
+        stop(flocks, idlest, stop_gently);
+    return idlest != NULL;
+}
+
+/* Ducklings that are on their way out do not count. */
+static bool make_room(struct flocks *flocks, const struct id *account_id, struct error *err)
+{
+    size_t most = (size_t)flocks->config->max_ducklings;
+    size_t most_own = (most + 1) / 2;
+    size_t all = 0;
+    size_t own = 0;
+    for (const struct flock *flock = flocks->flocks; flock && flocks->living >= most_own;
+         flock = flock->hh.next) {
+        size_t count = 0;
+        for (size_t i = 0; i < FLOCK_MOST_SLOTS; i++)
+            count += flock->slots[i].duckling || flock->slots[i].hatching;
+        all += count;
+        own += id_equal(account_id, &flock->scope.account_id) ? count : 0;
+    }
+    bool is_own_fault = own >= most_own;
+    if ((all < most && !is_own_fault) || stop_idlest(flocks, is_own_fault ? account_id : NULL))
+        return true;
+    error_set(err, SQLSTATE_TOO_MANY_CONNECTIONS,
+              "could not start a duckling: the %s has %zu in use",
+              is_own_fault ? "account" : "server", is_own_fault ? own : all);
+    return error_hint(err, "The server's max_ducklings sets this limit.");
+}
+
+static struct duckling *hatch(struct flocks *flocks, const struct scope *scope, const char *account,
+                              const struct size *size, const char *name, struct error *err)
+{
+    static const struct duckling_handler handler = {.received = on_request, .died = on_death};
+    int64_t started_at = clock_steady();
+    struct egg egg;
+    if (!hatchery_take(flocks->hatchery, &egg, err))
+        return NULL;
+    struct duckling *duckling =
+        duckling_hatch(egg, &(struct calling){scope, account, name, size,
+                                              governor_resources(flocks->governor, size),
+                                              flocks->config->queue_timeout});
+    governor_enroll(flocks->governor, duckling);
+    if (!duckling_start(duckling, &handler, flocks, err)) {
+        governor_dismiss(flocks->governor, duckling);
+        duckling_release(duckling);
+        return NULL;
+    }
+    metric_observe(METRIC_COLD_START_TIME, clock_steady() - started_at);
+    return duckling;
+}
+
+bool slot_hatch(struct flocks *flocks, struct flock *flock, struct slot *slot, const char *account,
+                const struct size *size, struct error *err)
+{
+    while (slot->hatching)
+        pthread_cond_wait(&flocks->changed, &flocks->mutex);
+    if (slot->duckling && process_has_exited(duckling_process(slot->duckling)))
+        stop(flocks, slot, stop_at_once);
+    if (slot->duckling)
+        return true;
+    if (!make_room(flocks, &flock->scope.account_id, err))
+        return false;
+
+    slot->hatching = true;
+    flocks->living++;
+    pthread_mutex_unlock(&flocks->mutex);
+
+    char *name = flock->scope.read_scaling ? text_format("%s.rs.%td", account, slot - flock->slots)
+                                           : text_format("%s.rw", account);
+    struct duckling *duckling = hatch(flocks, &flock->scope, account, size, name, err);
+    free(name);
+
+    pthread_mutex_lock(&flocks->mutex);
+    slot->hatching = false;
+    slot->stop_when_idle = false;
+    slot->duckling = duckling;
+    if (!duckling)
+        flocks->living--;
+    pthread_cond_broadcast(&flocks->changed);
+    return duckling != NULL;
 }
 
 void hint_expire(struct flock *flock, struct hint *hint)
@@ -176,6 +240,16 @@ void flocks_sweep(struct flocks *flocks)
     flocks_evict_expired(flocks);
 }
 
+void flocks_govern(struct flocks *flocks)
+{
+    governor_tick(flocks->governor);
+}
+
+struct ducklings flocks_ducklings(struct flocks *flocks)
+{
+    return governor_ducklings(flocks->governor);
+}
+
 void flocks_shut_down(struct flocks *flocks, const struct scope *scope, bool now)
 {
     pthread_mutex_lock(&flocks->mutex);
@@ -224,16 +298,21 @@ void flocks_kill(struct flocks *flocks, const struct id *account_id)
 }
 
 struct flocks *flocks_open(const struct config *config, const struct duckling_handler *handler,
-                           void *context, struct error *err)
+                           flock_planner *planner, void *context, struct error *err)
 {
-    struct hatchery *hatchery = hatchery_open(!config->no_sandbox, err);
-    if (!hatchery)
+    struct governor *governor = governor_open(config, err);
+    struct hatchery *hatchery = governor ? hatchery_open(!config->no_sandbox, err) : NULL;
+    if (!hatchery) {
+        governor_close(governor);
         return NULL;
+    }
     struct flocks *flocks = memory_new(1, sizeof *flocks);
     flocks->config = config;
     flocks->handler = handler;
+    flocks->planner = planner;
     flocks->context = context;
     flocks->hatchery = hatchery;
+    flocks->governor = governor;
     flocks->stopping = pool_new(STOPPING_AT_ONCE);
     pthread_mutex_init(&flocks->mutex, NULL);
     pthread_cond_init(&flocks->changed, NULL);
@@ -253,5 +332,6 @@ void flocks_close(struct flocks *flocks)
     flocks_stop(flocks);
     pool_free(flocks->stopping);
     hatchery_close(flocks->hatchery);
+    governor_close(flocks->governor);
     free(flocks);
 }

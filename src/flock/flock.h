@@ -6,14 +6,27 @@
 
 #include "flock/duckling.h"
 
+#define FLOCK_MOST_SLOTS 64
+
 struct config;
 struct flocks;
 struct seat; /* one session's place on a duckling */
 
+/* A duckling that runs already keeps its size until it has no session. */
+struct flock_plan {
+    const struct size *size;
+    size_t ducklings;
+    int64_t cooldown;
+};
+
+/* Says what the scope's account has chosen. It is asked for each seat, and may block. */
+typedef bool flock_planner(void *context, const struct scope *scope, struct flock_plan *plan,
+                           struct error *err);
+
 /* `config` and `handler` are borrowed. */
 MUST_USE struct flocks *flocks_open(const struct config *config,
-                                    const struct duckling_handler *handler, void *context,
-                                    struct error *err);
+                                    const struct duckling_handler *handler, flock_planner *planner,
+                                    void *context, struct error *err);
 
 /* Stops every duckling, and returns when all have died. No seat may be left. Accepts NULL. */
 void flocks_stop(struct flocks *flocks);
@@ -24,6 +37,9 @@ void flocks_close(struct flocks *flocks);
 /* Stops the ducklings that have been idle for their cooldown, and ends the sessions whose token
  * has expired. Call it about once a second. */
 void flocks_sweep(struct flocks *flocks);
+
+/* As governor_tick(). */
+void flocks_govern(struct flocks *flocks);
 
 /* Sends a notice to each duckling of the account. */
 void flocks_notify(struct flocks *flocks, const struct id *account_id, const char *verb);
@@ -37,12 +53,19 @@ void flocks_kill(struct flocks *flocks, const struct id *account_id);
 /* Ends the sessions of a token or account, whose id this is. They have stopped on return. */
 void flocks_evict(struct flocks *flocks, const struct id *id, const struct error *why);
 
+/* Every living duckling. */
+struct ducklings flocks_ducklings(struct flocks *flocks);
+
+/* An object that has, for the id of each account with ducklings, an array that describes them. The
+ * caller owns it. */
+MUST_USE json_t *flocks_survey(struct flocks *flocks);
+
 struct seat_request {
     struct scope scope;
     const char *account; /* its name */
     struct id token_id;
-    int64_t expires_at; /* wall time; 0 for never */
-    size_t flock_size;
+    int64_t expires_at;        /* wall time; 0 for never */
+    const int64_t *cooldown;   /* NULL for the plan's */
     const char *hint;          /* equal hints get the same replica; may be NULL */
     int64_t hint_ttl;          /* how long that outlasts the hint's last session */
     struct id parent_token_id; /* whose eviction also ends the session; may be none */
@@ -64,6 +87,9 @@ int32_t seat_number(const struct seat *seat);
 
 /* The token of the session with that number, if it sits on that duckling. Otherwise none. */
 struct id flocks_token_of(struct flocks *flocks, const struct duckling *duckling, int32_t number);
+
+/* The account of the session with that number, or none. */
+struct id flocks_account_of(struct flocks *flocks, int32_t number);
 
 /* Cancels what the session with that number is running, if it still exists. */
 void flocks_cancel(struct flocks *flocks, int32_t number);

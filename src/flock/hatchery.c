@@ -142,10 +142,11 @@ static bool ask_zygote(struct hatchery *hatchery, int control_fd, struct egg *eg
             return false;
     }
     if (!socket_send(hatchery->socket, "", 1, control_fd) ||
-        socket_receive(hatchery->socket, &egg->pid, sizeof egg->pid, &egg->pidfd) <= 0)
+        socket_receive(hatchery->socket, &egg->process.pid, sizeof egg->process.pid,
+                       &egg->process.pidfd) <= 0)
         return error_set(err, SQLSTATE_SYSTEM_ERROR, "could not start a duckling: no zygote");
-    if (egg->pidfd < 0)
-        return error_set_errno(err, egg->pid < 0 ? -egg->pid : EMFILE,
+    if (egg->process.pidfd < 0)
+        return error_set_errno(err, egg->process.pid < 0 ? -egg->process.pid : EMFILE,
                                "could not start a duckling");
     return true;
 }
@@ -169,7 +170,7 @@ static bool lay(struct hatchery *hatchery, struct egg *egg, struct error *err)
 static void discard(struct egg *egg)
 {
     file_close(&egg->control_fd);
-    file_close(&egg->pidfd);
+    file_close(&egg->process.pidfd);
 }
 
 /* Runs once at the start for each spare, and once for each spare that is taken. */
@@ -182,7 +183,7 @@ static void restock(void *argument)
     struct error err;
     if (!lay(hatchery, &egg, &err)) {
         log_error("could not keep a spare duckling", &err, "{}");
-        egg = (struct egg){.pidfd = -1, .control_fd = -1};
+        egg = (struct egg){.process.pidfd = -1, .control_fd = -1};
     }
     pthread_mutex_lock(&hatchery->mutex);
     hatchery->spares[hatchery->spare_count++] = egg;
@@ -201,7 +202,7 @@ bool hatchery_take(struct hatchery *hatchery, struct egg *egg, struct error *err
 
     if (stocked) {
         pool_run(hatchery->restocking, restock, hatchery);
-        if (egg->pidfd >= 0 && !has_exited(egg->pidfd))
+        if (egg->process.pidfd >= 0 && !has_exited(egg->process.pidfd))
             return true;
         discard(egg);
     }

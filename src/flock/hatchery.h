@@ -4,17 +4,16 @@
 #define BROOD_FLOCK_HATCHERY_H
 
 #include <stdbool.h>
-#include <sys/types.h>
 
 #include "base/macros.h"
+#include "flock/process.h"
 
 struct error;
 struct hatchery;
 
 /* A sandboxed process that has not been told whom it serves. */
 struct egg {
-    pid_t pid;
-    int pidfd;
+    struct process process;
     int control_fd;
 };
 

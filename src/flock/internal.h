@@ -6,8 +6,7 @@
 #include <uthash.h>
 
 #include "flock/flock.h"
-
-#define FLOCK_MOST_SLOTS 64
+#include "flock/governor.h"
 
 /* Replica number n of a flock. Its users outlast the process that serves it. */
 struct slot {
@@ -15,6 +14,7 @@ struct slot {
     bool hatching;
     size_t seats;
     size_t users;       /* hints that are assigned here, and seats without a hint */
+    int64_t left_at;    /* by its last session */
     int64_t idle_until; /* when it stops, once it has neither */
     bool stop_when_idle;
 };
@@ -38,8 +38,10 @@ struct flock {
 struct flocks {
     const struct config *config;
     const struct duckling_handler *handler;
+    flock_planner *planner;
     void *context;
     struct hatchery *hatchery;
+    struct governor *governor;
     struct pool *stopping;
 
     pthread_mutex_t mutex;
@@ -55,7 +57,7 @@ struct flock *flock_of(struct flocks *flocks, const struct scope *scope);
 
 /* Starts the slot's duckling unless it runs. Unlocks meanwhile, so the slot must have a seat. */
 MUST_USE bool slot_hatch(struct flocks *flocks, struct flock *flock, struct slot *slot,
-                         const char *account, struct error *err);
+                         const char *account, const struct size *size, struct error *err);
 
 void slot_stop_if_idle(struct flocks *flocks, struct slot *slot);
 

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/config.h"
 #include "flock/internal.h"
 
 /* Beyond this many in a flock, a hint is forgotten with its last session. */
@@ -19,6 +18,7 @@ struct seat {
     struct slot *slot;
     struct hint *hint;
     int64_t hint_ttl;
+    int64_t cooldown;
     struct duckling *duckling;
     struct id token_id;
     struct id parent_token_id;
@@ -27,13 +27,14 @@ struct seat {
     UT_hash_handle hh;
 };
 
-/* Fewest users first, then fewest sessions, then one that is already running. */
+/* Fewest sessions first, since a hint may long outlast its last; then fewest users; then one that
+ * is already running. */
 static bool is_better(const struct slot *slot, const struct slot *best)
 {
-    if (slot->users != best->users)
-        return slot->users < best->users;
     if (slot->seats != best->seats)
         return slot->seats < best->seats;
+    if (slot->users != best->users)
+        return slot->users < best->users;
     return slot->duckling && !best->duckling;
 }
 
@@ -57,6 +58,9 @@ static struct hint *assign_hint(struct flock *flock, const char *text, size_t si
         hint->text = text_copy(text);
         hint->slot = add_user(flock, size);
         HASH_ADD_STR(flock->hints, text, hint);
+    } else if (hint->seats == 0 && hint->slot >= flock->slots + size) {
+        hint->slot->users--; /* the flock has been made smaller */
+        hint->slot = add_user(flock, size);
     }
     hint->seats++;
     return hint;
@@ -69,7 +73,8 @@ static struct seat *find_seat(struct flocks *flocks, int32_t number)
     return seat;
 }
 
-static void place(struct seat *seat, const struct seat_request *request)
+static void place(struct seat *seat, const struct seat_request *request,
+                  const struct flock_plan *plan)
 {
     struct flocks *flocks = seat->flocks;
     do
@@ -78,26 +83,36 @@ static void place(struct seat *seat, const struct seat_request *request)
     HASH_ADD(hh, flocks->seats, number, sizeof seat->number, seat);
 
     seat->flock = flock_of(flocks, &request->scope);
-    size_t size = request->scope.read_scaling ? request->flock_size : 1;
+    size_t size = plan->ducklings;
     if (request->hint && request->scope.read_scaling)
         seat->hint = assign_hint(seat->flock, request->hint, size);
     seat->slot = seat->hint ? seat->hint->slot : add_user(seat->flock, size);
+    if (seat->slot->duckling && duckling_size(seat->slot->duckling) != plan->size) {
+        seat->slot->stop_when_idle = true;
+        slot_stop_if_idle(flocks, seat->slot);
+    }
     seat->slot->seats++;
 }
 
 struct seat *seat_take(struct flocks *flocks, const struct seat_request *request, struct error *err)
 {
+    struct flock_plan plan;
+    if (!flocks->planner(flocks->context, &request->scope, &plan, err))
+        return NULL;
     struct seat *seat = memory_new(1, sizeof *seat);
     seat->flocks = flocks;
     seat->token_id = request->token_id;
     seat->parent_token_id = request->parent_token_id;
     seat->expires_at = request->expires_at;
     seat->hint_ttl = request->hint_ttl;
+    seat->cooldown = request->cooldown ? *request->cooldown : plan.cooldown;
 
     pthread_mutex_lock(&flocks->mutex);
-    place(seat, request);
-    if (slot_hatch(flocks, seat->flock, seat->slot, request->account, err))
+    place(seat, request, &plan);
+    if (slot_hatch(flocks, seat->flock, seat->slot, request->account, plan.size, err)) {
         seat->duckling = duckling_retain(seat->slot->duckling);
+        governor_allow_sessions(flocks->governor, seat->duckling, seat->slot->seats);
+    }
     pthread_mutex_unlock(&flocks->mutex);
 
     if (seat->duckling)
@@ -148,6 +163,15 @@ struct id flocks_token_of(struct flocks *flocks, const struct duckling *duckling
     struct id token_id = seat && seat->duckling == duckling ? seat->token_id : (struct id){0};
     pthread_mutex_unlock(&flocks->mutex);
     return token_id;
+}
+
+struct id flocks_account_of(struct flocks *flocks, int32_t number)
+{
+    pthread_mutex_lock(&flocks->mutex);
+    const struct seat *seat = find_seat(flocks, number);
+    struct id account_id = seat ? seat->flock->scope.account_id : (struct id){0};
+    pthread_mutex_unlock(&flocks->mutex);
+    return account_id;
 }
 
 void flocks_cancel(struct flocks *flocks, int32_t number)
@@ -225,7 +249,8 @@ void seat_leave(struct seat *seat)
     pthread_mutex_lock(&flocks->mutex);
     HASH_DEL(flocks->seats, seat);
     seat->slot->seats--;
-    seat->slot->idle_until = now + flocks->config->cooldown;
+    seat->slot->left_at = now;
+    seat->slot->idle_until = now + seat->cooldown;
     if (seat->hint) {
         bool lasts = HASH_COUNT(seat->flock->hints) <= MOST_LASTING_HINTS;
         seat->hint->seats--;

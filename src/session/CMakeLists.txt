@@ -1,1 +1,1 @@
-brood_folder(session USES base cache compat engine pg sql workspace)
+brood_folder(session USES base cache compat engine meter pg sql workspace)

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "engine/result.h"
 #include "engine/table.h"
+#include "meter/meter.h"
 #include "pg/message.h"
 #include "session/copy_syntax.h"
 #include "session/verbs.h"
@@ -173,7 +174,7 @@ static bool attempt_start(struct session *session, void *argument, struct error 
     struct intake *intake = argument;
     struct traits traits;
     intake_clear(intake);
-    if (!transaction_start_engine(session, err))
+    if (!meter_take_turn(session->meter, err) || !transaction_start_engine(session, err))
         return false;
     intake->load = load_new(session->connection, intake->plan, read_data, session, err);
     if (!intake->load)

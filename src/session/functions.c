@@ -105,7 +105,7 @@ static struct buffer engine_settings;
 
 static void list_engine_settings(void)
 {
-    buffer_add_text(&engine_settings, "[" FUNCTION_CALLER_OPTION);
+    buffer_add_text(&engine_settings, "[" FUNCTION_CALLER_OPTION ", memory_limit");
     for (size_t i = 0; i < setting_table_size; i++) {
         if (setting_table[i].flags & SETTING_ENGINE)
             buffer_printf(&engine_settings, ", %s", setting_table[i].name);

@@ -3,7 +3,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/batch.h"
+#include "meter/meter.h"
 #include "pg/frontend.h"
+#include "session/history.h"
 #include "session/prepared.h"
 #include "session/visit.h"
 #include "sql/quote.h"
@@ -165,7 +167,8 @@ bool pipeline_expect(struct session *session, const struct message *message, str
 
 static bool attempt_store(struct session *session, void *batch, struct error *err)
 {
-    return transaction_start_engine(session, err) && batch_store(batch, err);
+    return meter_take_turn(session->meter, err) && transaction_start_engine(session, err) &&
+           batch_store(batch, err);
 }
 
 bool pipeline_store(struct session *session, struct error *err)
@@ -173,8 +176,10 @@ bool pipeline_store(struct session *session, struct error *err)
     struct pipeline *pipeline = session->pipeline;
     if (!pipeline)
         return true;
+    history_begin(session, pipeline->insert);
     bool ok = visit_begin(session, pipeline->insert->text, true, err) &&
               visit_attempt(session, attempt_store, pipeline->batch, err);
+    history_end(session, pipeline->insert, NULL, ok ? NULL : err);
     transaction_record(session, &pipeline->insert->traits, ok ? NULL : err);
     visit_end(session);
     if (!ok)

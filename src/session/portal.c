@@ -5,8 +5,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/result.h"
+#include "meter/meter.h"
 #include "pg/message.h"
 #include "session/cache.h"
+#include "session/history.h"
 #include "session/hollow.h"
 #include "session/visit.h"
 #include "workspace/guest.h"
@@ -97,7 +99,7 @@ struct query *portal_subject(const struct portal *portal)
 static bool attempt_open(struct session *session, void *argument, struct error *err)
 {
     struct portal *portal = argument;
-    if (!transaction_start_engine(session, err))
+    if (!meter_take_turn(session->meter, err) || !transaction_start_engine(session, err))
         return false;
     portal->result = result_open(portal_subject(portal)->statement, portal->arguments,
                                  portal->describes ? 0 : portal->fingerprint, err);
@@ -147,7 +149,7 @@ bool portal_send_rows(struct session *session, struct result *result,
         if (result_count(result) == session->row_limit)
             return refuse_more_rows(session, err);
         if ((out->length >= cache_batch_size(session) && !session_flush(session, err)) ||
-            !guest_check(session->guest, err))
+            !guest_check(session->guest, err) || !meter_take_turn(session->meter, err))
             return false;
         uint64_t rows = MIN(end, session->row_limit) - result_count(result);
         if (!result_write(result, rows, layout ? out : NULL, cache_batch_size(session), err))
@@ -287,8 +289,10 @@ bool portal_execute(struct session *session, struct portal *portal, uint64_t row
                     struct error *err)
 {
     session->running = portal;
+    history_begin(session, portal->query);
     bool ok = run(session, portal, row_limit, err) || query_locate(portal->query, err);
     cache_end(session, portal, ok ? NULL : err);
+    history_end(session, portal->query, portal, ok ? NULL : err);
     session->running = NULL;
     if (!ok && portal->name && !portal->committed)
         portal_drop(session, portal);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "pg/types.h"
 #include "session/cache.h"
+#include "session/history.h"
 #include "session/verbs.h"
 #include "session/visit.h"
 
@@ -147,6 +148,7 @@ static struct query *make(struct session *session, struct lexer text, bool lazil
     if (sort(session, query, lazily, err) && transaction_admits(session, query, err))
         return query;
     query_locate(query, err);
+    history_refuse(session, query, err);
     query_release(query);
     return NULL;
 }
@@ -195,7 +197,7 @@ bool query_bind(struct session *session, struct query *query, const uint32_t *de
         return true;
     if (!visit_begin(session, query->text, false, err) ||
         !visit_attempt(session, attempt_bind, query, err))
-        return query_locate(query, err);
+        return query_locate(query, err) || history_refuse(session, query, err);
 
     count = query->parameter_count = statement_parameter_count(query->statement);
     query->parameter_types = memory_resize(query->parameter_types, count, sizeof *declared);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "engine/function.h"
 #include "engine/result.h"
+#include "meter/meter.h"
 #include "pg/call.h"
 #include "pg/frontend.h"
 #include "pg/message.h"
@@ -18,6 +19,9 @@
 
 /* How often a session that waits for its client inside a visit looks for a cancel. */
 #define CHECK_INTERVAL (50 * MILLISECOND)
+
+/* How long it may do so with a turn that others could use. */
+#define TURN_PATIENCE (5 * MILLISECOND)
 
 /* How long a client that is being cut off gets to take the reason. */
 #define FAREWELL_TIMEOUT SECOND
@@ -70,13 +74,16 @@ static bool exchange(struct session *session, struct message *message, struct er
     struct wire *wire = &session->wire;
     struct policy policy = settings_policy(session->settings);
     int64_t timeout = is_idle(session) ? policy.idle_timeout : policy.transaction_idle_timeout;
-    int64_t slice = session->visiting ? CHECK_INTERVAL : timeout;
-    for (int64_t stalled = 0;;) {
+    bool had_turn = meter_has_turn(session->meter);
+    for (int64_t stalled = 0;; meter_drop_turn(session->meter)) {
+        int64_t slice = session->visiting ? CHECK_INTERVAL : timeout;
+        if (meter_has_turn(session->meter))
+            slice = TURN_PATIENCE;
         size_t moved = wire->in.length + wire->sent;
         enum wire_status status =
             message ? wire_read(wire, slice, message) : wire_flush(wire, slice);
         if (status == WIRE_OK)
-            return true;
+            return !had_turn || meter_take_turn(session->meter, err);
         stalled = slice + (moved == wire->in.length + wire->sent ? stalled : 0);
         if (status != WIRE_TIMEOUT || (timeout && stalled >= timeout))
             return lose_client(session, status, err);
@@ -259,6 +266,7 @@ void session_serve(int fd, struct guest *guest, const json_t *options)
     struct session session = {.wire.fd = fd, .guest = guest, .connection = guest_connection(guest)};
     struct error err;
     struct message message;
+    session.meter = meter_new(guest, options);
     bool ok = start(&session, options, &err);
     while (ok && (ok = session_read(&session, &message, &err)) && message.type != 'X')
         ok = handle(&session, message, &err);
@@ -274,6 +282,7 @@ void session_serve(int fd, struct guest *guest, const json_t *options)
     UNUSED enum wire_status status = wire_flush(&session.wire, FAREWELL_TIMEOUT);
 
     connection_disown(session.connection);
+    meter_free(session.meter);
     settings_free(session.settings);
     wire_clear(&session.wire);
     free(session.first_path);

@@ -14,7 +14,7 @@ struct guest;
  * engine_open() and before the engine's configuration is locked. */
 MUST_USE bool session_define_functions(struct error *err);
 
-/* The DuckDB options that sessions set, as a list literal for `allowed_configs`. */
+/* The DuckDB options that sessions and their turns set, as a list literal for `allowed_configs`. */
 const char *session_engine_settings(void);
 
 /* Serves the blocking socket `fd` (borrowed) until the client leaves or a FATAL error is sent.

@@ -18,6 +18,7 @@
 struct session {
     struct wire wire;
     struct guest *guest;
+    struct meter *meter;
     struct connection *connection;
     struct settings *settings;
     struct transaction transaction;
@@ -39,6 +40,8 @@ struct session {
     bool is_last;  /* nothing follows the running statement before an implicit commit */
     bool skipping; /* to the next Sync, after an error */
     bool closing;  /* the error at hand is fatal, or the client has left */
+
+    int64_t bytes_out_before; /* the running statement */
 
     bool visiting;
     unsigned holds; /* as the workspace was last told */

@@ -1,6 +1,7 @@
 #include "session/visit.h"
 
 #include "engine/result.h"
+#include "meter/meter.h"
 #include "session/cache.h"
 #include "workspace/guest.h"
 
@@ -8,6 +9,8 @@ bool visit_begin(struct session *session, struct lexer sql, bool writes, struct 
 {
     if (session->visiting)
         return true;
+    if (sql.next != sql.end && !meter_check(session->meter, err))
+        return false;
     struct policy policy = settings_policy(session->settings);
     struct visit visit = {
         .sql = sql,
@@ -39,6 +42,7 @@ bool visit_attempt(struct session *session,
             settings_apply_path(session->settings, session->connection, err) &&
             attempt(session, argument, err))
             return true;
+        meter_drop_turn(session->meter); /* mending may wait for a lease */
         if (!guest_mend(session->guest, session->transaction.has_run ? NULL : restart, session,
                         err))
             return false;
@@ -47,12 +51,14 @@ bool visit_attempt(struct session *session,
 
 bool visit_explain(struct session *session, struct error *err)
 {
+    meter_drop_turn(session->meter);
     UNUSED bool mended = guest_mend(session->guest, NULL, session, err);
     return false;
 }
 
 void visit_end(struct session *session)
 {
+    meter_drop_turn(session->meter);
     unsigned holds = session->transaction.in_engine ? GUEST_HOLDS_TRANSACTION : 0;
     for (const struct portal *portal = session->portals; portal; portal = portal->hh.next) {
         if (portal->result && result_has_rows(portal->result))

@@ -62,6 +62,7 @@ enum wire_status wire_read(struct wire *wire, int64_t timeout, struct message *m
             return status;
     }
     wire->consumed += PG_HEADER_SIZE + message->body.left;
+    wire->taken += PG_HEADER_SIZE + message->body.left;
     return WIRE_OK;
 }
 
@@ -82,6 +83,7 @@ enum wire_status wire_flush(struct wire *wire, int64_t timeout)
         else if (!wait_for(wire, POLLOUT, timeout))
             return WIRE_TIMEOUT;
     }
+    wire->flushed += wire->sent;
     wire->sent = wire->out.length = 0;
     return WIRE_OK;
 }

@@ -15,6 +15,9 @@ struct wire {
     size_t consumed; /* of `in` */
     struct buffer out;
     size_t sent; /* of `out` */
+
+    uint64_t taken;   /* bytes of messages read, since this was last zeroed */
+    uint64_t flushed; /* bytes that have left `out` */
 };
 
 struct message {

@@ -1,2 +1,2 @@
-brood_folder(warehouse USES backup base cache catalog collector config flock heads net sql store
+brood_folder(warehouse USES backup base cache catalog collector config flock heads net sql store usage
              PACKAGES libsodium)

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "collector/collector.h"
+#include "usage/usage.h"
 #include "warehouse/audit.h"
 #include "warehouse/errands.h"
 #include "warehouse/exports.h"
@@ -13,6 +14,26 @@
 static void sweep_flocks(struct warehouse *warehouse)
 {
     flocks_sweep(warehouse->flocks);
+}
+
+static void govern_flocks(struct warehouse *warehouse)
+{
+    flocks_govern(warehouse->flocks);
+}
+
+static void save_usage(struct warehouse *warehouse)
+{
+    usage_save(warehouse->usage, warehouse->flocks, false);
+}
+
+static void expire_usage(struct warehouse *warehouse)
+{
+    usage_expire(warehouse->usage);
+}
+
+static void measure_storage(struct warehouse *warehouse)
+{
+    usage_measure_storage(warehouse->usage, NULL);
 }
 
 static void save_history(struct warehouse *warehouse)
@@ -33,6 +54,10 @@ static const struct chore {
     {audit_write, SECOND},
     {audit_expire, 5 * SECOND},
     {tokens_expire, MINUTE},
+    {govern_flocks, 200 * MILLISECOND},
+    {save_usage, SECOND},
+    {expire_usage, 3 * SECOND},
+    {measure_storage, 15 * MINUTE},
     {uploads_expire, MINUTE},
     {exports_expire, MINUTE},
     {errands_watch, 100 * MILLISECOND},

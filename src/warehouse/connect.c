@@ -6,13 +6,14 @@
 #include "base/field.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "usage/usage.h"
 #include "warehouse/audit.h"
 #include "warehouse/sources.h"
 #include "warehouse/tokens.h"
 
-#define FLOCK_SIZE      16
-#define HINT_TTL        (15 * MINUTE)
-#define HINT_MOST_BYTES 1024
+#define HINT_TTL         (15 * MINUTE)
+#define HINT_LONGEST_TTL DAY
+#define HINT_MOST_BYTES  1024
 
 /* These choose the duckling. Every other key is the session's to judge. */
 static const char *const routing_keys[] = {"session_hint", "session_name", "saas_mode",
@@ -29,6 +30,11 @@ static bool read_routing(const json_t *settings, struct seat_request *request, s
     const char *ttl = field_text(settings, "dbinstance_inactivity_ttl");
     if (ttl && !text_to_duration(ttl, SECOND, &request->hint_ttl))
         return refuse_value(settings, "dbinstance_inactivity_ttl", err);
+    if (request->hint_ttl > HINT_LONGEST_TTL)
+        return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE,
+                         "dbinstance_inactivity_ttl cannot be longer than a day");
+    if (ttl && request->scope.read_scaling)
+        request->cooldown = &request->hint_ttl;
     if (!text_to_bool(field_text_or(settings, "saas_mode", "false"), &request->scope.saas_mode))
         return refuse_value(settings, "saas_mode", err);
 
@@ -57,8 +63,21 @@ static bool apply_attach_mode(struct warehouse *warehouse, const char *database,
     return *only != NULL;
 }
 
+/* In an hour; 0 for none. */
+static int64_t cpu_limit_of(const struct principal *who)
+{
+    return field_integer(who->limits, "cpu_seconds_per_hour") * SECOND;
+}
+
+static bool check_cpu_limit(struct warehouse *warehouse, const struct principal *who,
+                            struct error *err)
+{
+    return !cpu_limit_of(who) || usage_check_token(warehouse->usage, &who->scope.account_id,
+                                                   &who->token_id, cpu_limit_of(who), err);
+}
+
 static json_t *session_options(const struct config *config, const struct principal *who,
-                               const char *database, const json_t *settings)
+                               const char *hint, const char *database, const json_t *settings)
 {
     json_t *own_settings = json_copy((json_t *)settings);
     for (size_t i = 0; i < COUNT_OF(routing_keys); i++)
@@ -66,8 +85,10 @@ static json_t *session_options(const struct config *config, const struct princip
     json_t *limits = json_pack("{s:I, s:I}", "message_bytes", (json_int_t)config->max_message,
                                "sql_bytes", (json_int_t)config->max_sql);
     json_object_update(limits, who->limits);
-    return json_pack("{s:s, s:o, s:o}", "database", database, "settings", own_settings, "limits",
-                     limits);
+    return json_pack("{s:s, s:o, s:o, s:s*, s:s*, s:I}", "database", database, "settings",
+                     own_settings, "limits", limits, "session_name", hint, "token_id",
+                     cpu_limit_of(who) ? who->token_id.text : NULL, "cpu_limit",
+                     (json_int_t)cpu_limit_of(who));
 }
 
 struct seat *warehouse_connect(struct warehouse *warehouse, const char *token,
@@ -86,10 +107,9 @@ struct seat *warehouse_connect(struct warehouse *warehouse, const char *token,
                                    who.name,
                                    who.token_id,
                                    who.expires_at,
-                                   FLOCK_SIZE,
                                    .hint_ttl = HINT_TTL,
                                    .parent_token_id = who.parent_token_id};
-    if (!read_routing(settings, &request, err) ||
+    if (!check_cpu_limit(warehouse, &who, err) || !read_routing(settings, &request, err) ||
         !apply_attach_mode(warehouse, database, settings, &request.scope, &only, err) ||
         !(seat = seat_take(warehouse->flocks, &request, err)))
         goto out;
@@ -99,7 +119,7 @@ struct seat *warehouse_connect(struct warehouse *warehouse, const char *token,
     principal_clear(&who);
     if (!tokens_identify(warehouse, token, peer, &who, err))
         goto out;
-    options = session_options(warehouse->config, &who, database, settings);
+    options = session_options(warehouse->config, &who, request.hint, database, settings);
     *fd = seat_connect(seat, options, err);
 out:
     audit_login(warehouse->audit, &who, database, *fd >= 0 ? NULL : err);

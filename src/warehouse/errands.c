@@ -162,7 +162,6 @@ bool errand_run(struct errand *errand, const char *verb, json_t *order, int64_t 
                   .saas_mode = true,
                   .databases = no_database},
         .account = field_text(call->account, "name"),
-        .flock_size = 1,
     };
     struct seat *seat = seat_take(call->warehouse->flocks, &request, err);
     if (!seat)

@@ -24,6 +24,7 @@ struct warehouse {
     struct errands *errands;
     struct exports *exports;
     struct flocks *flocks;
+    struct usage *usage;
     struct results *results;
     struct pool *requests; /* of ducklings, that may take long */
     struct chores *chores;

@@ -3,6 +3,7 @@
 #include "warehouse/accounts.h"
 #include "warehouse/attachments.h"
 #include "warehouse/audit.h"
+#include "warehouse/billing.h"
 #include "warehouse/databases.h"
 #include "warehouse/departures.h"
 #include "warehouse/exports.h"
@@ -13,6 +14,7 @@
 #include "warehouse/invites.h"
 #include "warehouse/organizations.h"
 #include "warehouse/people.h"
+#include "warehouse/queries.h"
 #include "warehouse/roles.h"
 #include "warehouse/share_lists.h"
 #include "warehouse/shares.h"
@@ -121,6 +123,17 @@ static const struct operation {
     {"attach", attachments_attach, ROLE_EXPLORER, ANY_TOKEN, AUDITED},
     {"detach", attachments_detach, ROLE_EXPLORER, READ_WRITE, AUDITED},
 
+    {"list_query_history", queries_list, ROLE_EXPLORER, UNSCOPED, QUIET},
+    {"page_queries", queries_page, ROLE_EXPLORER, UNRESTRICTED, QUIET},
+    {"list_running_queries", queries_list_running, ROLE_EXPLORER, UNRESTRICTED, QUIET},
+    {"cancel_query", queries_cancel, ROLE_EXPLORER, UNRESTRICTED, AUDITED},
+    {"cancel_backend", queries_cancel_backend, ROLE_EXPLORER, UNSCOPED, AUDITED},
+    {"list_compute_usage", billing_list_compute, ROLE_EXPLORER, UNSCOPED, QUIET},
+    {"get_usage", billing_get_usage, ROLE_EXPLORER, UNRESTRICTED, QUIET},
+
+    {"get_instances", instances_get, ROLE_EXPLORER, UNRESTRICTED, QUIET},
+    {"set_instances", instances_set, ROLE_ADMIN, UNRESTRICTED, AUDITED},
+    {"list_active_accounts", instances_list_active, ROLE_ADMIN, UNRESTRICTED, QUIET},
     {"shut_down", instances_shut_down, ROLE_EXPLORER, READ_WRITE, AUDITED},
 };
 

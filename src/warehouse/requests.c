@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "config/config.h"
 #include "store/snapshot_json.h"
+#include "usage/usage.h"
 #include "warehouse/results.h"
 #include "warehouse/sources.h"
 #include "warehouse/storage.h"
@@ -240,6 +241,12 @@ static bool run_operation(struct request *request, struct error *err)
     return result != NULL;
 }
 
+static bool report(struct request *request, struct error *err)
+{
+    return usage_take_report(request->warehouse->usage, request->duckling, &request->frame.message,
+                             &request->reply, err);
+}
+
 enum verb_manner {
     AT_ONCE,  /* on the thread that reads the duckling's socket */
     ON_HOLD,  /* the same, about one of its holds */
@@ -265,6 +272,7 @@ static const struct verb {
     {"claim_if_idle", claim_if_idle, MAY_WAIT},
     {"claim", claim, MAY_WAIT},
     {"open_upload", open_upload, AT_ONCE},
+    {"report", report, AT_ONCE},
     {"open_scratch", open_scratch, AT_ONCE},
     {"find_result", find_result, AT_ONCE},
     {"file_result", file_result, AT_ONCE},
@@ -344,6 +352,7 @@ static void on_request(void *warehouse, struct duckling *duckling, struct frame 
 static void on_death(void *context, struct duckling *duckling)
 {
     struct warehouse *warehouse = context;
+    usage_note_death(warehouse->usage, duckling);
     results_forget_maker(warehouse->results, duckling);
     struct catalog *catalog = catalog_borrow(warehouse->catalogs);
     holds_close_all(warehouse->holds, duckling, catalog);

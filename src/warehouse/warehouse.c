@@ -13,11 +13,13 @@
 #include "collector/collector.h"
 #include "config/config.h"
 #include "heads/hold.h"
+#include "usage/usage.h"
 #include "warehouse/audit.h"
 #include "warehouse/chores.h"
 #include "warehouse/errands.h"
 #include "warehouse/exports.h"
 #include "warehouse/filters.h"
+#include "warehouse/instances.h"
 #include "warehouse/organizations.h"
 #include "warehouse/passwords.h"
 #include "warehouse/requests.h"
@@ -74,7 +76,10 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     warehouse->requests = pool_new(REQUEST_THREADS);
     uploads_remove_unfinished(warehouse);
 
-    warehouse->flocks = flocks_open(warehouse->config, &requests_handler, warehouse, err);
+    if (!(warehouse->usage = usage_open(warehouse->config, warehouse->catalogs, err)))
+        return false;
+    warehouse->flocks =
+        flocks_open(warehouse->config, &requests_handler, instances_plan, warehouse, err);
     if (!warehouse->flocks || !organizations_found_first(warehouse, &warehouse->is_new, err))
         return false;
     warehouse->collector = collector_new(&(struct grounds){
@@ -103,6 +108,7 @@ void warehouse_close(struct warehouse *warehouse)
     flocks_stop(warehouse->flocks);
     pool_free(warehouse->requests);
     flocks_close(warehouse->flocks);
+    usage_close(warehouse->usage);
     collector_close(warehouse->collector);
     filters_free(warehouse->filters);
     results_free(warehouse->results);

@@ -251,3 +251,15 @@ void database_claim(struct database *database)
     if (!database->claiming)
         database->claiming = thread_start(claim, database, &database->claim_error);
 }
+
+int64_t workspace_lag(int64_t at)
+{
+    int64_t lag = 0;
+    workspace_lock();
+    for (const struct database *each = workspace.databases; each; each = each->hh.next) {
+        if (each->attach.volume && !each->attach.writable)
+            lag = MAX(lag, at - each->fresh_at);
+    }
+    workspace_unlock();
+    return lag;
+}

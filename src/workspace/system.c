@@ -1,7 +1,9 @@
 /* What the zygote prepares once for every duckling: Brood's SQL functions, the map of a blank
  * database, and the system database. */
+#include "base/field.h"
 #include "base/text.h"
 #include "engine/engine.h"
+#include "engine/function.h"
 #include "store/volume.h"
 #include "workspace/attach.h"
 #include "workspace/gateway.h"
@@ -35,6 +37,21 @@ static char *list(const char *name, struct error *err)
     return rows ? json_dumps(rows, JSON_COMPACT) : NULL;
 }
 
+static bool cancel_backend(void *owner UNUSED, char *const *arguments, char **result,
+                           struct error *err)
+{
+    int64_t pid = 0;
+    json_auto_t *request =
+        json_pack("{s:i}", "pid", text_to_integer(arguments[0], &pid) ? (int)pid : 0);
+    json_auto_t *outcome = gateway_run("cancel_backend", request, err);
+    if (outcome)
+        *result = text_copy(field_flag(outcome, "found") ? "true" : "false");
+    return outcome != NULL;
+}
+
+static const struct scalar_function cancel_function = {
+    "pg_cancel_backend", {"INTEGER"}, "BOOLEAN", .has_effects = true, .body = cancel_backend};
+
 static const struct function {
     const char *name;
     int arguments;
@@ -52,7 +69,7 @@ static bool define_functions(struct error *err)
         if (!engine_define_function(each->name, each->arguments, each->body, err))
             return false;
     }
-    return true;
+    return function_define_scalar(&cancel_function, err);
 }
 
 static bool build(struct attach *attach, const char *more_sql, struct error *err)

@@ -71,15 +71,12 @@ static struct guest *find_guest(int32_t process_id)
     return guest;
 }
 
-void workspace_cancel(int32_t process_id)
+void workspace_cancel(int32_t process_id, const struct error *why)
 {
     workspace_lock();
     struct guest *guest = find_guest(process_id);
-    if (guest) {
-        struct error why;
-        error_set(&why, SQLSTATE_QUERY_CANCELED, "canceling statement due to user request");
-        guest_stop(guest, &why);
-    }
+    if (guest)
+        guest_stop(guest, why);
     workspace_unlock();
 }
 

@@ -51,6 +51,9 @@ MUST_USE bool workspace_filter(const struct message *order, struct error *err);
 MUST_USE bool workspace_export(const struct message *order, struct error *err);
 MUST_USE bool workspace_import(const struct message *order, struct error *err);
 
+/* The most that a read-only attach was behind at that steady time, if none has moved on since. */
+int64_t workspace_lag(int64_t at);
+
 /* Registers a session on the socket `fd`, which it takes. Does not block. */
 MUST_USE struct guest *guest_arrive(int32_t process_id, int fd);
 
@@ -61,7 +64,7 @@ MUST_USE bool guest_connect(struct guest *guest, const char *database, struct er
 void guest_depart(struct guest *guest);
 
 /* These ignore a session that is not here, and do not block. */
-void workspace_cancel(int32_t process_id);
+void workspace_cancel(int32_t process_id, const struct error *why);
 void workspace_end_session(int32_t process_id);
 
 #endif

@@ -103,6 +103,16 @@ CREATE TABLE audit_log (
 );
 CREATE INDEX audit_log_by_time ON audit_log (logged_at);
 
+-- What an account has chosen for its writer, or for its replicas. No row means the defaults.
+CREATE TABLE instances (
+    account_id   TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    read_scaling INTEGER NOT NULL,
+    size         TEXT NOT NULL,
+    flock_size   INTEGER NOT NULL,
+    cooldown     BIGINT, -- NULL for the size's own
+    PRIMARY KEY (account_id, read_scaling)
+);
+
 CREATE TABLE databases (
     id         TEXT PRIMARY KEY,
     owner_id   TEXT NOT NULL REFERENCES accounts,

@@ -1,0 +1,1 @@
+brood_folder(meter USES base engine ipc workspace)

@@ -1,0 +1,46 @@
+/* usage/internal.h - what the files of this folder share. */
+#ifndef BROOD_USAGE_INTERNAL_H
+#define BROOD_USAGE_INTERNAL_H
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include "usage/usage.h"
+
+/* What one duckling has done since its last entry. */
+struct entry {
+    struct id account_id;
+    char *account;
+    char *duckling;
+    const struct size *size;
+    bool read_scaling;
+    int64_t at;
+    struct work bill;
+    struct buffer records; /* that have been checked */
+    STAILQ_ENTRY(entry) link;
+};
+
+STAILQ_HEAD(entries, entry);
+
+struct usage {
+    const struct config *config;
+    struct catalog_pool *catalogs;
+    struct catalog_pool *saved;
+
+    pthread_mutex_t mutex;
+    struct entries unsaved;
+    size_t unsaved_bytes;
+    struct running *running;
+    struct limited *limited;
+
+    pthread_mutex_t saving; /* also guards the next two */
+    json_t *grown;          /* the accounts whose history has grown since it was trimmed, as keys */
+    int64_t expired_at;
+};
+
+/* Frees the entries. */
+void entries_save(struct usage *usage, struct entries *entries);
+
+void saved_expire(struct usage *usage);
+
+#endif

@@ -1,0 +1,180 @@
+/* Writing usage down, and deleting it again. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/field.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "collector/footprint.h"
+#include "config/config.h"
+#include "ipc/query_record.h"
+#include "usage/internal.h"
+#include "usage/redact.h"
+
+/* Usage is not worth stopping for, so what cannot be written is logged and lost. */
+static void commit(struct catalog *saved)
+{
+    struct error err;
+    if (!catalog_commit(saved, &err))
+        log_error("could not save usage", &err, "{}");
+    catalog_return(saved);
+}
+
+static void save_record(struct catalog *saved, const char *organization_id,
+                        const struct entry *entry, const struct query_record *record)
+{
+    char *sql = redact_sql(record->sql);
+    char *message = redact_text(record->message);
+    catalog_run(saved,
+                "INSERT INTO queries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,"
+                "  $13, $14, $15, $16, $17, $18, $19, $20, $21)",
+                "sisssiIIIIIIIIbssssss", organization_id, &entry->account_id, entry->account,
+                entry->duckling, entry->size->name, &record->connection_id,
+                (int64_t)record->process_id, record->number, MIN(record->started_at, entry->at),
+                record->elapsed, record->waited, record->cpu_time, record->bytes_in,
+                record->bytes_out, record->cache_hit, sql, record->tag, record->sqlstate, message,
+                record->application, record->session_name);
+    free(message);
+    free(sql);
+}
+
+static void save_entry(struct usage *usage, struct catalog *saved, const char *organization_id,
+                       const struct entry *entry)
+{
+    const struct work *bill = &entry->bill;
+    catalog_run(saved,
+                "INSERT INTO compute VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) "
+                "ON CONFLICT (organization_id, hour, account_id, duckling, size) DO UPDATE SET"
+                "  cpu_time = compute.cpu_time + $8, uptime = compute.uptime + $9,"
+                "  statements = compute.statements + $10, cache_hits = compute.cache_hits + $11",
+                "sIisssbIIII", organization_id, entry->at - entry->at % HOUR, &entry->account_id,
+                entry->duckling, entry->size->name, entry->account, entry->read_scaling,
+                bill->cpu_time, bill->uptime, bill->statements, bill->cache_hits);
+    if (entry->records.length == 0 || usage->config->history_rows == 0)
+        return;
+    json_object_set_new(usage->grown, entry->account_id.text, json_true());
+    struct reader reader = reader_of(entry->records.data, entry->records.length);
+    for (struct query_record record; reader.left > 0 && query_record_decode(&reader, &record);)
+        save_record(saved, organization_id, entry, &record);
+}
+
+void entries_save(struct usage *usage, struct entries *entries)
+{
+    if (STAILQ_EMPTY(entries))
+        return;
+    struct catalog *catalog = catalog_borrow(usage->catalogs);
+    struct catalog *saved = catalog_borrow(usage->saved);
+    catalog_begin(saved);
+    for (struct entry *next, *entry = STAILQ_FIRST(entries); entry; entry = next) {
+        next = STAILQ_NEXT(entry, link);
+        const json_t *account = catalog_row(
+            catalog, "SELECT organization_id FROM accounts WHERE id = $1", "i", &entry->account_id);
+        if (account)
+            save_entry(usage, saved, field_text(account, "organization_id"), entry);
+        buffer_free(&entry->records);
+        free(entry->duckling);
+        free(entry->account);
+        free(entry);
+    }
+    commit(saved);
+    catalog_return(catalog);
+}
+
+static void delete_old(struct catalog *saved, const struct config *config)
+{
+    int64_t now = clock_wall();
+    catalog_run(saved, "DELETE FROM queries WHERE started_at < $1", "I",
+                now - config->history_retention);
+    catalog_run(saved, "DELETE FROM compute WHERE hour < $1", "I",
+                now - config->usage_retention - HOUR);
+    catalog_run(saved, "DELETE FROM storage WHERE day < $1", "I",
+                now - config->usage_retention - DAY);
+}
+
+void saved_expire(struct usage *usage)
+{
+    const struct config *config = usage->config;
+    pthread_mutex_lock(&usage->saving);
+    struct catalog *saved = catalog_borrow(usage->saved);
+    catalog_begin(saved);
+    const char *account_id;
+    const json_t *unused;
+    json_object_foreach (usage->grown, account_id, unused)
+        catalog_run(saved,
+                    "DELETE FROM queries WHERE account_id = $1 AND started_at <= ("
+                    "  SELECT started_at FROM queries WHERE account_id = $1"
+                    "  ORDER BY started_at DESC LIMIT 1 OFFSET $2)",
+                    "sI", account_id, config->history_rows);
+    json_object_clear(usage->grown);
+
+    /* This reads every row, so it is done seldom. */
+    if (clock_wall() - usage->expired_at >= MIN(HOUR, config->history_retention)) {
+        usage->expired_at = clock_wall();
+        delete_old(saved, config);
+    }
+    commit(saved);
+    pthread_mutex_unlock(&usage->saving);
+}
+
+/* What several databases have in common counts once, for the oldest of them. So a clone costs only
+ * what it changes, until its source is gone. */
+static json_t *stored_by_account(struct usage *usage, struct catalog *catalog,
+                                 const char *organization_id)
+{
+    json_t *totals = json_object();
+    struct footprint *footprint = footprint_new(usage->catalogs);
+    const json_t *rows = catalog_rows(
+        catalog,
+        "SELECT owner_id, accounts.name, map_id, wal_id, max(wal_length) AS wal_length,"
+        "  checkpoint_wal_id, max(checkpoint_wal_length) AS checkpoint_wal_length "
+        "FROM accounts JOIN databases ON owner_id = accounts.id "
+        "JOIN snapshots ON database_id = databases.id WHERE organization_id = $1 "
+        "GROUP BY databases.created_at, owner_id, accounts.name, map_id, wal_id, checkpoint_wal_id "
+        "ORDER BY databases.created_at",
+        "s", organization_id);
+    size_t i;
+    const json_t *row;
+    json_array_foreach (rows, i, row) {
+        const char *owner_id = field_text(row, "owner_id");
+        json_int_t bytes = field_integer(json_object_get(totals, owner_id), "bytes") +
+                           (json_int_t)footprint_add_row(footprint, row);
+        json_object_set_new(
+            totals, owner_id,
+            json_pack("{s:s, s:I}", "name", field_text(row, "name"), "bytes", bytes));
+    }
+    footprint_free(footprint);
+    return totals;
+}
+
+static void measure_organization(struct usage *usage, const char *organization_id)
+{
+    struct catalog *catalog = catalog_borrow(usage->catalogs);
+    json_auto_t *totals = stored_by_account(usage, catalog, organization_id);
+    catalog_return(catalog);
+
+    int64_t now = clock_wall();
+    struct catalog *saved = catalog_borrow(usage->saved);
+    catalog_begin(saved);
+    const char *account_id;
+    const json_t *total;
+    json_object_foreach (totals, account_id, total)
+        catalog_run(saved,
+                    "INSERT INTO storage VALUES ($1, $2, $3, $4, $5) "
+                    "ON CONFLICT (organization_id, day, account_id) DO UPDATE SET bytes = $5 "
+                    "WHERE storage.bytes < $5",
+                    "sIssI", organization_id, now - now % DAY, account_id,
+                    field_text(total, "name"), field_integer(total, "bytes"));
+    commit(saved);
+}
+
+void usage_measure_storage(struct usage *usage, const char *organization_id)
+{
+    if (organization_id) {
+        measure_organization(usage, organization_id);
+        return;
+    }
+    struct catalog *catalog = catalog_borrow(usage->catalogs);
+    const json_t *organizations = catalog_rows(catalog, "SELECT id FROM organizations", "");
+    for (size_t i = 0; i < json_array_size(organizations); i++)
+        measure_organization(usage, field_text(json_array_get(organizations, i), "id"));
+    catalog_return(catalog);
+}
