@@ -42,8 +42,8 @@ static const char *const farewells[] = {
     "DELETE FROM attachments WHERE account_id = $1",
     "UPDATE uploads SET expires_at = 0 WHERE account_id = $1",
     "DELETE FROM shares WHERE owner_id = $1",
-    "DELETE FROM snapshots WHERE kind = 'share' "
-    "AND database_id IN (SELECT id FROM databases WHERE owner_id = $1)",
+    ("DELETE FROM snapshots WHERE kind = 'share' "
+     "AND database_id IN (SELECT id FROM databases WHERE owner_id = $1)"),
 };
 
 /* Begins the transaction, and finds the account that the path names. */

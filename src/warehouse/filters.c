@@ -155,7 +155,8 @@ static bool rederive(struct warehouse *warehouse, struct catalog *catalog, const
                      struct draft *draft, struct error *err)
 {
     struct id source_id = field_id(share, "source_id");
-    json_auto_t *pattern = draft->pattern = filters_pattern(share);
+    json_auto_t *pattern = filters_pattern(share);
+    draft->pattern = pattern;
     bool ok = draft_derive(warehouse, catalog, draft, err) || conceal_failure(share, err);
     if (ok) {
         catalog_begin(catalog);

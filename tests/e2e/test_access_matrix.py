@@ -261,3 +261,4 @@ def test_losing_a_role_revokes_its_shares_at_once(owner, change):
     for session in sessions:
         with pytest.raises(psycopg.Error):
             session.execute("FROM kept.t")
+        session.close()

@@ -312,6 +312,7 @@ def test_a_deleted_user_is_gone_at_once_and_recoverable(server, boss):
         session.execute("SELECT 1")
     with pytest.raises(psycopg.Error):
         reader.execute("FROM sales.t")
+    reader.close()
 
     boss.api("POST", "/v1/users", {"username": leaver.name})
     namesake = leaver.with_token(boss.mint(leaver.name)["token"]).connect()

@@ -122,6 +122,7 @@ CREATE TABLE databases (
     dropped_at BIGINT
 );
 CREATE UNIQUE INDEX databases_by_name ON databases (owner_id, lower(name)) WHERE dropped_at IS NULL;
+CREATE INDEX databases_by_owner ON databases (owner_id);
 
 -- A map never changes. Any number of snapshots, of any databases, may name it.
 CREATE TABLE maps (
