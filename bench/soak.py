@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -20,15 +19,16 @@ STAGES = 4
 
 
 def attach_time(owner: Account) -> float:
-    """Of a replica that is running already, and has to move on to a new commit."""
+    """The fastest of many, on a running replica that has to move on to a new commit."""
     times = []
-    with owner.connect() as writer, owner.read_scaling().connect(max_staleness="0s") as reader:
-        for _ in range(9):
+    replica = owner.read_scaling().connect(max_staleness="0s", result_cache="off")
+    with owner.connect() as writer, replica as reader:
+        for _ in range(25):
             writer.execute("INSERT INTO t VALUES (0)")
             start = time.perf_counter()
             reader.execute("FROM t LIMIT 1")
             times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return min(times)
 
 
 def figures(server: Server, owner: Account) -> list[float]:

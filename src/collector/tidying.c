@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/field.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "flock/flock.h"
 
 /* How long a duckling holds new statements back for the running ones to end. */
@@ -45,29 +46,34 @@ static void for_each_holding(const struct grounds *grounds, bool writable,
     buffer_free(&found.items);
 }
 
-static struct message tidy_request(const struct id *source_id, bool urgent)
+/* `when` is "due", "changed" or "always". */
+static struct message tidy_request(const struct id *source_id, const char *when, int64_t patience)
 {
-    return message_pack("{s:s, s:b, s:I}", "source", source_id->text, "claim", urgent, "patience",
-                        (json_int_t)(urgent ? OPERATOR_PATIENCE : BACKGROUND_PATIENCE));
+    return message_pack("{s:s, s:s, s:I}", "source", source_id->text, "when", when, "patience",
+                        (json_int_t)patience);
 }
 
-static void ask_writer(const struct grounds *grounds UNUSED, struct catalog *catalog UNUSED,
-                       const struct holding *holding)
+static void ask_eagerly(const struct grounds *grounds UNUSED, struct catalog *catalog UNUSED,
+                        const struct holding *writer)
 {
-    duckling_notify(holding->duckling, "tidy", tidy_request(&holding->source_id, false));
+    duckling_notify(writer->duckling, "tidy",
+                    tidy_request(&writer->source_id, "changed", BACKGROUND_PATIENCE));
 }
 
-static void ask_writer_without_history(const struct grounds *grounds, struct catalog *catalog,
-                                       const struct holding *holding)
+static void ask_sparingly(const struct grounds *grounds UNUSED, struct catalog *catalog,
+                          const struct holding *writer)
 {
-    if (catalog_row(catalog, "SELECT 1 FROM databases WHERE id = $1 AND retention = 0", "i",
-                    &holding->database_id))
-        ask_writer(grounds, catalog, holding);
+    bool has_history =
+        catalog_row(catalog, "SELECT 1 FROM databases WHERE id = $1 AND retention > 0", "i",
+                    &writer->database_id);
+    duckling_notify(
+        writer->duckling, "tidy",
+        tidy_request(&writer->source_id, has_history ? "due" : "changed", BACKGROUND_PATIENCE));
 }
 
 void tidying_ask_writers(const struct grounds *grounds, bool all)
 {
-    for_each_holding(grounds, true, all ? ask_writer : ask_writer_without_history);
+    for_each_holding(grounds, true, all ? ask_eagerly : ask_sparingly);
 }
 
 /* The newest hold that has had the lease. */
@@ -83,8 +89,8 @@ static void note_writer(void *context, const struct holding *holding)
 
 static bool tidy_now(struct duckling *duckling, const struct id *source_id, struct error *err)
 {
-    return duckling_call(duckling, "tidy", tidy_request(source_id, true), ANSWER_TIMEOUT, NULL,
-                         err);
+    return duckling_call(duckling, "tidy", tidy_request(source_id, "always", OPERATOR_PATIENCE),
+                         ANSWER_TIMEOUT, NULL, err);
 }
 
 static bool tidy_database(const struct grounds *grounds, const json_t *database, struct error *err)
@@ -116,15 +122,22 @@ size_t tidying_ask_all(const struct grounds *grounds)
                      "WHERE dropped_at IS NULL AND map_id IS NOT NULL ORDER BY owner_id",
                      "");
     size_t missed = 0;
+    const char *busy_owner = NULL; /* is not held up again for each of its other databases */
     size_t i;
     const json_t *database;
     json_array_foreach (databases, i, database) {
         struct error err;
-        if (tidy_database(grounds, database, &err) || error_is(&err, SQLSTATE_UNDEFINED_DATABASE))
-            continue;
-        log_error("could not tidy a database", &err, "{s:s}", "database_id",
-                  field_text(database, "id"));
-        missed++;
+        if (text_equal(busy_owner, field_text(database, "owner_id"))) {
+            missed++;
+        } else if (!tidy_database(grounds, database, &err) &&
+                   !error_is(&err, SQLSTATE_UNDEFINED_DATABASE)) {
+            missed++;
+            if (error_is(&err, SQLSTATE_LOCK_NOT_AVAILABLE))
+                busy_owner = field_text(database, "owner_id");
+            else
+                log_error("could not tidy a database", &err, "{s:s}", "database_id",
+                          field_text(database, "id"));
+        }
     }
     catalog_return(catalog);
     return missed;

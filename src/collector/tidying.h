@@ -6,7 +6,8 @@
 
 #include "collector/collector.h"
 
-/* Has running writers checkpoint and tidy: `all`, or those of databases that keep no history. */
+/* Has running writers checkpoint and tidy: `all` that have changed, or else those of databases
+ * that keep no history or are overgrown. */
 void tidying_ask_writers(const struct grounds *grounds, bool all);
 
 /* The same for every database, in a duckling that is started if need be, and with more patience.

@@ -152,7 +152,9 @@ static bool recall(struct message *request, struct error *err)
 static bool tidy(struct message *request, struct error *err)
 {
     struct id source = field_id(request->body, "source");
-    return workspace_tidy(&source, field_flag(request->body, "claim"),
+    const char *when = field_text(request->body, "when");
+    enum tidying zeal = text_equal(when, "changed") ? TIDY_IF_CHANGED : TIDY_IF_DUE;
+    return workspace_tidy(&source, text_equal(when, "always") ? TIDY_ALWAYS : zeal,
                           field_integer(request->body, "patience"), err);
 }
 

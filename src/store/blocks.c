@@ -95,6 +95,7 @@ static bool write_block(struct volume *volume, const void *bytes, size_t length,
     pthread_mutex_lock(&volume->map_lock);
     map_set_block(volume->map, block, &place.segment, place.slot);
     volume->map_changed = true;
+    volume->blocks_to_go--;
     pthread_mutex_unlock(&volume->map_lock);
     return true;
 }

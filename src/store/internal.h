@@ -31,7 +31,8 @@ struct volume {
     atomic_uint references;
     _Atomic enum volume_state state;
     atomic_size_t wal_frames;
-    atomic_bool untidy; /* a checkpoint has ended since the last tidying */
+    atomic_bool untidy;           /* a checkpoint has ended since the last tidying */
+    _Atomic int64_t blocks_to_go; /* that may be written before the volume is overgrown */
 
     /* One sync of the segments at a time. Commits to the WAL do not wait for it. */
     pthread_mutex_t sync_lock;
@@ -78,6 +79,10 @@ MUST_USE bool blocks_write(struct volume *volume, const void *bytes, size_t leng
                            struct error *err);
 MUST_USE bool blocks_truncate(struct volume *volume, uint64_t size, struct error *err);
 MUST_USE bool blocks_sync(struct volume *volume, struct error *err);
+
+/* tidy.c */
+
+void tidy_set_allowance(struct volume *volume);
 
 /* mapping.c */
 

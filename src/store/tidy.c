@@ -10,6 +10,20 @@
 #define SMALL_SEGMENT_LIMIT  16
 #define GATHER_LIMIT         SEGMENT_SLOTS /* blocks moved by one tidying */
 
+#define LEAST_ALLOWANCE (8 * MIB)
+
+void tidy_set_allowance(struct volume *volume)
+{
+    pthread_mutex_lock(&volume->map_lock);
+    volume->blocks_to_go = (int64_t)(MAX(map_bytes(volume->map) / 2, LEAST_ALLOWANCE) / BLOCK_SIZE);
+    pthread_mutex_unlock(&volume->map_lock);
+}
+
+bool volume_is_overgrown(struct volume *volume)
+{
+    return volume->blocks_to_go <= 0 && volume->state == VOLUME_WRITABLE;
+}
+
 bool volume_wants_tidying(struct volume *volume)
 {
     return volume->untidy && volume->wal_frames == 0 && volume->state == VOLUME_WRITABLE;
@@ -84,7 +98,7 @@ static bool gather_small_segments(struct volume *volume, struct error *err)
     return ok;
 }
 
-bool volume_tidy(struct volume *volume, struct error *err)
+static bool tidy(struct volume *volume, struct error *err)
 {
     if (volume->wal_frames > 0 || volume->state != VOLUME_WRITABLE)
         return volume_check(volume, err);
@@ -95,4 +109,11 @@ bool volume_tidy(struct volume *volume, struct error *err)
     /* On a full disk gathering fails, just when what was dropped is needed most. */
     bool gathered = gather_small_segments(volume, err);
     return blocks_sync(volume, err) && gathered;
+}
+
+bool volume_tidy(struct volume *volume, struct error *err)
+{
+    bool ok = tidy(volume, err);
+    tidy_set_allowance(volume);
+    return ok;
 }

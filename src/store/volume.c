@@ -26,6 +26,7 @@ struct volume *volume_new(struct map *map, bool writable, const struct volume_ho
     pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
     pthread_rwlock_init(&volume->write_gate, &attributes);
     pthread_rwlockattr_destroy(&attributes);
+    tidy_set_allowance(volume);
     return volume;
 }
 

@@ -54,6 +54,11 @@ size_t volume_wal_frames(struct volume *volume);
 /* Whether a checkpoint has left the WAL empty, and volume_tidy() has not run since. Cheap. */
 bool volume_wants_tidying(struct volume *volume);
 
+/* Whether it has been written half its size, and 8 MiB or more, since it was opened or tidied. Bulk
+ * writes hardly lengthen the WAL, so DuckDB may put off the checkpoint that frees what they
+ * replaced for hundreds of them. Cheap. */
+bool volume_is_overgrown(struct volume *volume);
+
 /* Drops the blocks on DuckDB's free list from the map, gathers blocks from small segments if
  * there are too many, and publishes the result. The caller guarantees that no transaction is
  * open on the database, and that none starts meanwhile. Does nothing unless the WAL is empty. */

@@ -190,7 +190,7 @@ MUST_USE bool guest_check_quota(struct guest *guest, struct error *err);
 
 /* tidy.c */
 
-/* Tidies after a checkpoint, if nobody is at work. Unlocks. */
+/* Tidies after a checkpoint or large writes, if nobody is at work. Unlocks. */
 void tidy_if_quiet(struct database *database);
 
 /* lease.c */

@@ -23,11 +23,17 @@ static bool tidy(struct database *database, struct error *err)
     return ok;
 }
 
+static bool is_due(const struct database *database)
+{
+    const struct attach *attach = &database->attach;
+    return attach->writable &&
+           (volume_wants_tidying(attach->volume) || volume_is_overgrown(attach->volume));
+}
+
 void tidy_if_quiet(struct database *database)
 {
     struct error logged;
-    if (database->attach.writable && volume_wants_tidying(database->attach.volume) &&
-        is_quiet(database))
+    if (is_due(database) && is_quiet(database))
         tidy(database, &logged);
 }
 
@@ -52,14 +58,16 @@ static bool tidy_when_quiet(struct database *database, int64_t patience, struct 
     return tidy(database, err);
 }
 
-bool workspace_tidy(const struct id *source, bool claim, int64_t patience, struct error *err)
+bool workspace_tidy(const struct id *source, enum tidying zeal, int64_t patience, struct error *err)
 {
     workspace_lock();
+    bool claim = zeal == TIDY_ALWAYS;
     bool ok = sources_update(err);
     struct database *database = find_source(source);
     if (ok && !database)
         ok = error_set(err, SQLSTATE_UNDEFINED_DATABASE, "the database no longer exists");
-    else if (ok && (claim || database_is_untidy(database)))
+    else if (ok && (claim || is_due(database) ||
+                    (zeal == TIDY_IF_CHANGED && database_is_untidy(database))))
         ok = (!claim || database_ensure(database, 0, WANT_LEASE_IF_IDLE, err)) &&
              tidy_when_quiet(database, patience, err);
     workspace_unlock();

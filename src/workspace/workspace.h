@@ -34,10 +34,15 @@ MUST_USE bool workspace_list_sources(struct error *err);
  * and with 55006 if the hold is not attached (yet). */
 MUST_USE bool workspace_recall(int64_t hold, int64_t patience, struct error *err);
 
+enum tidying {
+    TIDY_IF_DUE,     /* as it would by itself, were it ever quiet */
+    TIDY_IF_CHANGED, /* if it is attached to write */
+    TIDY_ALWAYS,     /* taking the lease if need be */
+};
+
 /* Holds new statements back for up to `patience`, until no transaction is open; then checkpoints
- * the database and drops its freed blocks. Fails with 55P03 if that moment does not come. Unless it
- * is to `claim` the lease, this concerns only a writable attach that has changed. */
-MUST_USE bool workspace_tidy(const struct id *source, bool claim, int64_t patience,
+ * the database and drops its freed blocks. Fails with 55P03 if that moment does not come. */
+MUST_USE bool workspace_tidy(const struct id *source, enum tidying zeal, int64_t patience,
                              struct error *err);
 
 /* Moves a read-only attach on to the newest snapshot, if no session is at work. */

@@ -194,10 +194,9 @@ def test_a_backup_holds_collection_off(start_server):
 def test_history_costs_a_bounded_multiple_of_the_data(start_server):
     server = start_server()
     sql = server.account().connect()
-    size = 4 * MB
-    for seed in range(40):
+    size = 8 * MB
+    for seed in range(30):
         expected = rebuild(sql, seed, size)
-        sql.execute("CHECKPOINT")
     before = sql.value("SELECT now()")
     sql.execute("CREATE OR REPLACE DATABASE my_db")
     server.collect()
