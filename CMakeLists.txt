@@ -27,6 +27,8 @@ endforeach()
 file(GLOB samples CONFIGURE_DEPENDS .deps/samples/*)
 file(COPY ${samples} DESTINATION ${CMAKE_BINARY_DIR}/share/brood)
 
+include(cmake/Install.cmake)
+
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)
 add_subdirectory(bench EXCLUDE_FROM_ALL)

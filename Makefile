@@ -1,6 +1,7 @@
 # Every target sets up what it needs first. docs/development.md describes them.
 
 DUCKDB_DIR ?= .deps/duckdb
+PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 3
 FUZZ_SEED ?= 1
 
@@ -16,6 +17,7 @@ fetched := $(DUCKDB_DIR)/lib/libduckdb.so $(DUCKDB_DIR)/include/duckdb_v2.h \
 c_files = $(shell find src tests bench -name '*.[ch]' -o -name '*.cpp')
 
 .PHONY: all run test test-unit test-e2e test-clients test-asan test-tsan fuzz bench lint format venv clean
+.PHONY: install package test-install fixture
 
 all: build/build.ninja
 	@cmake --build build
@@ -23,18 +25,30 @@ all: build/build.ninja
 run: all
 	build/bin/brood serve --data data $(ARGS)
 
+install: all .deps/duckdb/LICENSE
+	cmake --install build --strip --prefix $(PREFIX)
+
+package: all .deps/duckdb/LICENSE | packages-package
+	cpack --config build/CPackConfig.cmake
+
 test: test-unit test-e2e
 
 test-unit: build/build.ninja | packages-test
 	@cmake --build build --target unit_tests
 	$(ctest) --test-dir build $(ARGS)
 
-test-e2e: all venv
+test-e2e: all venv .deps/duckdb/LICENSE | packages-package
 	@cmake --build build --target bench_driver
 	$(pytest) $(ARGS)
 
 test-clients: all venv .deps/dbt/requirements.txt .deps/superset/requirements.txt | packages-clients
 	$(pytest) -p conftest tests/clients $(ARGS)
+
+test-install: all venv .deps/duckdb/LICENSE
+	$(pytest) tests/install $(ARGS)
+
+fixture: all venv
+	PYTHONPATH=tests/e2e $(venv)/bin/python -m support.estate tests/fixtures
 
 test-asan: build-asan/build.ninja venv
 	@cmake --build build-asan --target all unit_tests
@@ -89,6 +103,9 @@ build-%/build.ninja: | packages-build $(fetched)
 
 .deps/duckdb/lib/libduckdb.so: scripts/fetch | packages-build
 	@scripts/fetch duckdb-library
+
+.deps/duckdb/LICENSE: | packages-build
+	@scripts/fetch duckdb-license
 
 .deps/duckdb/include/duckdb_v2.h: scripts/fetch | packages-build
 	@scripts/fetch duckdb-headers

@@ -39,7 +39,9 @@ class Server:
         env: dict[str, str] | None = None,
         disk: Disk | None = None,
         data: Path | None = None,
+        program: list[str] | None = None,
     ) -> None:
+        self.program = program or [str(BROOD)]
         self.data = data or (disk.outside if disk else folder) / "data"
         self.disk = disk
         self.log_path = folder / "log"
@@ -54,7 +56,7 @@ class Server:
         endpoints = self.data / "endpoints.json"
         endpoints.unlink(missing_ok=True)
         data = self.disk.inside / "data" if self.disk else self.data
-        command = [str(BROOD), "serve", "--data", str(data), *map(str, self.flags)]
+        command = [*self.program, "serve", "--data", str(data), *map(str, self.flags)]
         if self.disk:
             command = self.disk.enter + command
         for flag in ("--pg", "--http"):
