@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "heads/hold.h"
 #include "store/snapshot_json.h"
+#include "warehouse/sources.h"
 
 struct errands {
     pthread_mutex_t mutex;
@@ -37,22 +38,31 @@ static void stop(struct errand *errand, const char *sqlstate, const char *reason
         duckling_kill(errand->duckling);
 }
 
-static void check_room(struct errand *errand)
+static bool is_revoked(const struct errand *errand)
 {
-    struct stat status;
-    if (errand->room && fstat(errand->file_fd, &status) == 0 && status.st_size > errand->room)
-        stop(errand, SQLSTATE_CONFIGURED_LIMIT, "the file outgrew the room that it had");
+    const struct principal *who = errand->call->who;
+    struct catalog *catalog = catalog_borrow(errand->call->warehouse->catalogs);
+    struct error ignored;
+    bool allowed =
+        catalog_row(catalog, "SELECT 1 FROM tokens WHERE id = $1", "i", &who->token_id) &&
+        (!id_is_set(&errand->source_id) ||
+         sources_find_id(catalog, &who->scope, &errand->source_id, &ignored));
+    catalog_return(catalog);
+    return !allowed;
 }
 
 static void watch(struct errand *errand)
 {
     struct pollfd client = {errand->call->who->socket, POLLRDHUP, 0};
+    struct stat file;
     if (client.fd > 0 && poll(&client, 1, 0) > 0)
         stop(errand, SQLSTATE_CONNECTION_FAILURE, "connection to client lost");
     else if (errand->deadline && clock_steady() >= errand->deadline)
         stop(errand, SQLSTATE_QUERY_CANCELED, "it took longer than the token's statement timeout");
-    else
-        check_room(errand);
+    else if (errand->room && fstat(errand->file_fd, &file) == 0 && file.st_size > errand->room)
+        stop(errand, SQLSTATE_CONFIGURED_LIMIT, "the file outgrew the room that it had");
+    else if (is_revoked(errand))
+        stop(errand, SQLSTATE_INSUFFICIENT_PRIVILEGE, "the token or the database was revoked");
 }
 
 void errands_watch(struct warehouse *warehouse)
@@ -142,7 +152,7 @@ static bool assign(struct errand *errand, struct duckling *duckling, int64_t roo
 {
     struct errands *errands = errand->call->warehouse->errands;
     pthread_mutex_lock(&errands->mutex);
-    check_room(errand);
+    watch(errand);
     errand->duckling = duckling;
     errand->room = room;
     bool ok = goes_on(errand, err);

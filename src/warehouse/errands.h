@@ -16,13 +16,14 @@ MUST_USE struct errands *errands_new(void);
 /* Accepts NULL. */
 void errands_free(struct errands *errands);
 
-/* Stops those whose client has left, or that are past a limit. Call it a few times a second. */
+/* Stops those whose client has left or lost its rights, or that are past a limit. Call it often. */
 void errands_watch(struct warehouse *warehouse);
 
 struct errand {
     struct call *call;
-    int file_fd; /* the DuckDB file; borrowed, as is the next */
-    int wal_fd;  /* or -1 */
+    int file_fd;         /* the DuckDB file; borrowed, as is the next */
+    int wal_fd;          /* or -1 */
+    struct id source_id; /* that the caller must go on seeing; may be none */
     struct id database_id;
     struct snapshot snapshot; /* of that database, to read */
     struct id draft_id;       /* or else the draft to write */

@@ -157,7 +157,10 @@ static void keep(struct call *call, const struct copy *made, int fd)
 static bool make(struct call *call, const json_t *source, const struct copy *wanted,
                  struct error *err)
 {
-    struct errand errand = {call, warehouse_open_scratch(call->warehouse, err), .wal_fd = -1,
+    struct errand errand = {call,
+                            warehouse_open_scratch(call->warehouse, err),
+                            .wal_fd = -1,
+                            .source_id = wanted->file.source_id,
                             .database_id = field_id(source, "database_id"),
                             .snapshot = wanted->snapshot};
     if (errand.file_fd < 0)

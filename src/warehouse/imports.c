@@ -5,6 +5,7 @@
 #include "warehouse/databases.h"
 #include "warehouse/errands.h"
 #include "warehouse/sources.h"
+#include "warehouse/storage.h"
 #include "warehouse/uploads.h"
 
 static bool check_name_is_free(struct call *call, const char *name, struct error *err)
@@ -26,16 +27,27 @@ static bool blame_file(struct error *err)
     return error_prefix(err, "could not import the file");
 }
 
+/* With the draft, as far as there is one. */
+static bool check_quota(const struct errand *errand, struct error *err)
+{
+    const struct call *call = errand->call;
+    const json_t *draft = catalog_row(
+        call->catalog, "SELECT bytes FROM snapshot_sizes WHERE id = $1", "i", &errand->draft_id);
+    return storage_check_owner(call->warehouse, call->catalog, &call->scope->account_id,
+                               (uint64_t)field_integer(draft, "bytes"), err);
+}
+
 static bool import(struct errand *errand, const char *name, struct error *err)
 {
     struct call *call = errand->call;
     bool ok =
-        errand_begin(errand, err) &&
+        errand_begin(errand, err) && check_quota(errand, err) &&
         (errand_run(errand, "import", json_pack("{s:s}", "name", name), 0, err) || blame_file(err));
     errand_end(errand);
 
     struct record draft;
-    ok = ok && record_load(call->catalog, &errand->draft_id, &draft, err) &&
+    ok = ok && check_quota(errand, err) &&
+         record_load(call->catalog, &errand->draft_id, &draft, err) &&
          databases_add(call, name, &draft.snapshot, err);
     catalog_rollback(call->catalog);
     catalog_run(call->catalog, "DELETE FROM snapshots WHERE id = $1", "i", &errand->draft_id);

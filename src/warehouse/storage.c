@@ -106,16 +106,14 @@ bool storage_collect(struct call *call, struct error *err)
     return true;
 }
 
-bool storage_check_quota(struct warehouse *warehouse, struct catalog *catalog,
-                         const struct id *database_id, uint64_t pending, struct error *err)
+bool storage_check_owner(struct warehouse *warehouse, struct catalog *catalog,
+                         const struct id *owner_id, uint64_t pending, struct error *err)
 {
     uint64_t quota = (uint64_t)warehouse->config->storage_quota;
     if (quota == 0)
         return true;
-    const json_t *databases = catalog_rows(
-        catalog,
-        "SELECT id FROM databases WHERE owner_id = (SELECT owner_id FROM databases WHERE id = $1)",
-        "i", database_id);
+    const json_t *databases =
+        catalog_rows(catalog, "SELECT id FROM databases WHERE owner_id = $1", "i", owner_id);
     struct footprint *footprint = footprint_new(warehouse->catalogs);
     uint64_t used = pending;
     for (size_t i = 0; i < json_array_size(databases); i++) {
@@ -131,4 +129,13 @@ bool storage_check_quota(struct warehouse *warehouse, struct catalog *catalog,
     return error_hint(err,
                       "Drop tables, databases or snapshots, and lower SNAPSHOT_RETENTION_DAYS. "
                       "md_information_schema.storage_info shows what takes the space.");
+}
+
+bool storage_check_quota(struct warehouse *warehouse, struct catalog *catalog,
+                         const struct id *database_id, uint64_t pending, struct error *err)
+{
+    struct id owner_id = field_id(
+        catalog_row(catalog, "SELECT owner_id FROM databases WHERE id = $1", "i", database_id),
+        "owner_id");
+    return storage_check_owner(warehouse, catalog, &owner_id, pending, err);
 }

@@ -10,7 +10,11 @@ bool storage_list(struct call *call, struct error *err);
 
 bool storage_collect(struct call *call, struct error *err);
 
-/* Fails with 53100 if the database's owner, with `pending` bytes more, is over the quota. */
+/* Fails with 53100 if the account, with `pending` bytes more, is over the quota. */
+MUST_USE bool storage_check_owner(struct warehouse *warehouse, struct catalog *catalog,
+                                  const struct id *owner_id, uint64_t pending, struct error *err);
+
+/* The same for the database's owner. */
 MUST_USE bool storage_check_quota(struct warehouse *warehouse, struct catalog *catalog,
                                   const struct id *database_id, uint64_t pending,
                                   struct error *err);

@@ -1,8 +1,9 @@
 """Exports and imports, against stock DuckDB."""
 
 import http.client
-import json
+import os
 import random
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -285,19 +286,34 @@ def test_exports_have_a_budget_and_expire(start_server):
     eventually(lambda: account.http("GET", path).status == 404)
 
 
-def test_an_import_stops_when_its_client_leaves(start_server, tmp_path):
-    server = start_server()
-    slow = """CREATE TABLE t (i INT CHECK (sleep_ms(if(current_database() = 'slow', 0, i)) IS NULL));
-        INSERT INTO t VALUES (600000)"""
-    stock("2.0", tmp_path / "slow.duckdb", slow)
-    path = server.admin.upload(tmp_path / "slow.duckdb")
-    wal = server.admin.upload(tmp_path / "slow.duckdb.wal")
-    link = http.client.HTTPConnection(server.url.removeprefix("http://"))
-    body = json.dumps({"database": "slow", "path": path, "wal_path": wal})
-    link.request("POST", "/v1/imports", body, {"Authorization": f"Bearer {server.admin.token}"})
-    eventually(lambda: "duckling started" in server.log())
-    link.close()
-    eventually(lambda: "duckling stopped" in server.log())
+@pytest.mark.parametrize("cause", ["interrupt", "revocation", "timeout"])
+def test_an_endless_import_shows_progress_and_can_be_stopped(server, account, tmp_path, cause):
+    endless = "CHECK (sleep_ms(if(current_database() = 'slow', 0, i)) IS NULL)"
+    file = tmp_path / "slow.duckdb"
+    stock("2.0", file, f"CREATE TABLE t (i INT {endless}); INSERT INTO t VALUES (6000000)")
+    token = account.mint(**({"limits": {"statement_timeout_ms": 1}} if cause == "timeout" else {}))
+    screen, terminal = os.openpty()
+    command = [BROOD, "import", file, "endless", "--url", server.url, "--token", token["token"]]
+    with subprocess.Popen(command, stderr=terminal) as client:
+        os.close(terminal)
+        shown = b""
+        while (b"statement timeout" if cause == "timeout" else b"Importing") not in shown:
+            shown += os.read(screen, 1000)
+        if cause == "interrupt":
+            client.send_signal(signal.SIGINT)
+        elif cause == "revocation":
+            account.api("DELETE", f"/v1/users/{account.name}/tokens/{token['id']}")
+    os.close(screen)
+    assert client.returncode == {"interrupt": -signal.SIGINT, "revocation": 4, "timeout": 1}[cause]
+    export(account)  # which waits for the account's earlier transfer
+    assert databases(account) == {"my_db"}
+
+
+def test_an_import_counts_against_the_storage_quota(start_server, tmp_path):
+    server = start_server("--storage-quota", "2MB")
+    file = tmp_path / "big.duckdb"
+    stock("2.0", file, "CREATE TABLE t AS SELECT hash(i) FROM range(1000000) t(i); CHECKPOINT")
+    assert "quota" in failure(server.admin, "import", file, "big")
     assert databases(server.admin) == {"my_db"}
 
 
