@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import psycopg
 import pytest
+
 from support.people import found_organization, hire
 
 ROLES = ["explorer", "builder", "admin", "operator"]

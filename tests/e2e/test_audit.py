@@ -4,6 +4,7 @@ import contextlib
 
 import psycopg
 import pytest
+
 from support.checks import eventually, refused
 from support.people import PASSWORD, found_organization, hire, invite
 

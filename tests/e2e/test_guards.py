@@ -5,6 +5,7 @@ import socket
 
 import psycopg
 import pytest
+
 from support.checks import refused
 
 SECRET = "classified"

@@ -5,6 +5,7 @@ import sqlite3
 
 import psycopg
 import pytest
+
 from support.checks import refused
 from support.client import run
 from support.paths import BROOD

@@ -1,5 +1,6 @@
 """Tokens: their terms, their end, and that none yields more than it has."""
 
+import contextlib
 import http.client
 import json
 import re
@@ -7,6 +8,7 @@ import urllib.parse
 
 import psycopg
 import pytest
+
 from support.checks import eventually, refused
 from support.people import PASSWORD, hire, invite
 
@@ -201,10 +203,8 @@ def test_no_list_shows_a_scoped_token_what_is_outside(connection, scoped):
     def revealing(session):
         found = []
         for query in lists:
-            try:
+            with contextlib.suppress(psycopg.errors.InsufficientPrivilege):
                 found += [query] * ("payroll" in str(session.rows(query)))
-            except psycopg.errors.InsufficientPrivilege:
-                pass
         return found
 
     assert len(revealing(connection)) >= 8

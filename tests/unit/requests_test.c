@@ -81,7 +81,7 @@ static struct egg lay_egg(int *own_fd)
     }
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets), 0);
     *own_fd = sockets[1];
-    return (struct egg){pid, (int)syscall(SYS_pidfd_open, pid, 0), sockets[0]};
+    return (struct egg){{pid, (int)syscall(SYS_pidfd_open, pid, 0)}, sockets[0]};
 }
 
 /* Counts the ducklings whose death the gateway has not yet dealt with. */
@@ -98,9 +98,10 @@ static struct duckling *hatch(struct egg egg, const struct scope *scope)
     static struct duckling_handler handler = {.died = on_death};
     handler.received = requests_handler.received;
     living++;
-    struct duckling *duckling =
-        duckling_hatch(egg, scope, "rogue", "rogue.rw", &handler, warehouse, &err);
-    assert_non_null(duckling);
+    static const struct size size = {.name = "rogue"};
+    struct calling calling = {scope, "rogue", "rogue.rw", .size = &size};
+    struct duckling *duckling = duckling_hatch(egg, &calling);
+    assert_true(duckling_start(duckling, &handler, warehouse, &err));
     return duckling;
 }
 
@@ -109,7 +110,7 @@ static void puppet_start(struct puppet *puppet, const struct scope *scope)
     static const struct channel_handler handler = {obey, note_closed, true};
     int fd;
     struct egg egg = lay_egg(&fd);
-    *puppet = (struct puppet){.pid = egg.pid,
+    *puppet = (struct puppet){.pid = egg.process.pid,
                               .channel = channel_new(fd),
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .changed = PTHREAD_COND_INITIALIZER};
@@ -340,7 +341,7 @@ static void bytes_that_are_no_frame_end_the_duckling(UNUSED void **state)
         struct egg egg = lay_egg(&fd);
         struct duckling *duckling = hatch(egg, &rogue.scope);
         assert_true(file_write_all(fd, cases[i].bytes, cases[i].length));
-        await_kill(egg.pid);
+        await_kill(egg.process.pid);
         close(fd);
         await_burial(duckling);
     }
