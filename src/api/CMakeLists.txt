@@ -1,1 +1,2 @@
 brood_folder(api USES base config http net pg warehouse load)
+brood_embed(api contract.json)

@@ -47,6 +47,7 @@ extern const struct endpoint metrics_endpoint;
 extern const struct endpoint endpoints_endpoint;
 extern const struct endpoint inspect_endpoint;
 extern const struct endpoint load_endpoint;
+extern const struct endpoint openapi_endpoint;
 extern const struct endpoint sql_endpoint;
 extern const struct endpoint upload_endpoint;
 extern const struct endpoint export_endpoint;

@@ -1,13 +1,13 @@
-#include "api/exchange.h"
+#include "api/contract.h"
 #include "base/error.h"
 #include "base/text.h"
 
 static bool respond(struct exchange *exchange, struct error *err)
 {
-    json_auto_t *arguments = text_equal(exchange->route->method, "GET")
-                                 ? exchange_parse_query(exchange, err)
-                                 : exchange_parse_body(exchange, err);
-    if (!arguments)
+    bool is_get = text_equal(exchange->route->method, "GET");
+    json_auto_t *arguments =
+        is_get ? exchange_parse_query(exchange, err) : exchange_parse_body(exchange, err);
+    if (!arguments || !(is_get || contract_check_body(exchange->route, arguments, err)))
         return false;
     json_object_update(arguments, exchange->arguments);
     return exchange_reply(exchange, warehouse_run(exchange->warehouse, &exchange->who,

@@ -1,3 +1,5 @@
+/* To add a route, add a row here and an entry to contract.json (see contract.h), from which
+ * /v1/openapi.json is made. Most routes just run an operation of warehouse/operations.c. */
 #include "api/routes.h"
 
 #include <stdlib.h>
@@ -12,6 +14,7 @@ static const struct route routes[] = {
     {"GET", "/healthz", &health_endpoint, NULL},
     {"GET", "/readyz", PUBLIC("check_health")},
     {"GET", "/metrics", &metrics_endpoint, NULL},
+    {"GET", "/v1/openapi.json", &openapi_endpoint, NULL},
 
     {"POST", "/v1/signup", PUBLIC("signup")},
     {"POST", "/v1/login", PUBLIC("password_login")},
@@ -57,7 +60,19 @@ static const struct route routes[] = {
     {"POST", "/v1/queries/{id}/cancel", OPERATION("cancel_query")},
     {"GET", "/v1/usage", &usage_endpoint, "get_usage"},
 
+    {"GET", "/v1/databases", OPERATION("list_databases")},
+    {"POST", "/v1/databases", OPERATION("create_database")},
+    {"PATCH", "/v1/databases/{name}", OPERATION("set_retention")},
+    {"DELETE", "/v1/databases/{name}", OPERATION("drop_database")},
+    {"POST", "/v1/databases/{name}/undrop", OPERATION("undrop_database")},
+    {"POST", "/v1/databases/{name}/overwrite", OPERATION("overwrite_database")},
+    {"POST", "/v1/databases/{name}/restore", OPERATION("restore_database")},
+    {"GET", "/v1/databases/{database}/snapshots", OPERATION("list_database_snapshots")},
+    {"POST", "/v1/databases/{database}/snapshots", OPERATION("create_snapshot")},
+    {"DELETE", "/v1/databases/{database}/snapshots/{name}", OPERATION("drop_snapshot")},
+    {"GET", "/v1/storage", OPERATION("list_storage_info")},
     {"POST", "/v1/gc", OPERATION("collect_garbage")},
+
     {"POST", "/v1/sql", &sql_endpoint, NULL},
 
     {"GET", "/v1/shares", OPERATION("list_owned_shares")},
@@ -89,6 +104,12 @@ static const struct route routes[] = {
     {"GET", "/v1/exports/{id}/{file}", &download_endpoint, NULL},
     {"HEAD", "/v1/exports/{id}/{file}", &download_endpoint, NULL},
 };
+
+const struct route *routes_list(size_t *count)
+{
+    *count = COUNT_OF(routes);
+    return routes;
+}
 
 static bool match_path(const char *pattern, const char *path, json_t *arguments)
 {

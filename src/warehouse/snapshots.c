@@ -12,7 +12,7 @@ static const json_t *find_namesakes(struct call *call, const char *name, struct 
 {
     const json_t *rows =
         catalog_rows(call->catalog,
-                     "SELECT id FROM databases WHERE owner_id = $1 AND lower(name) = lower($2) "
+                     "SELECT * FROM databases WHERE owner_id = $1 AND lower(name) = lower($2) "
                      "ORDER BY dropped_at DESC NULLS FIRST",
                      "is", &call->scope->account_id, name);
     if (sources_find_own(call, name, err))
@@ -190,9 +190,14 @@ static json_t *describe(struct call *call, const json_t *database, const json_t 
 
 bool snapshots_list(struct call *call, struct error *err)
 {
+    const char *only = field_text(call->arguments, "database");
     const json_t *databases =
-        catalog_rows(call->catalog, "SELECT * FROM databases WHERE owner_id = $1 ORDER BY name",
-                     "i", &call->scope->account_id);
+        only ? find_namesakes(call, only, err)
+             : catalog_rows(call->catalog,
+                            "SELECT * FROM databases WHERE owner_id = $1 ORDER BY name", "i",
+                            &call->scope->account_id);
+    if (!databases)
+        return false;
     call->result = json_array();
     size_t i;
     const json_t *database;

@@ -14,6 +14,6 @@ MUST_USE bool snapshots_choose(struct call *call, const char *from, struct snaps
 
 bool snapshots_create(struct call *call, struct error *err); /* database, name? */
 bool snapshots_drop(struct call *call, struct error *err);   /* database, name, if_exists? */
-bool snapshots_list(struct call *call, struct error *err);
+bool snapshots_list(struct call *call, struct error *err);   /* database? */
 
 #endif
