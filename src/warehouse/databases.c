@@ -146,6 +146,11 @@ bool databases_overwrite(struct call *call, struct error *err)
 
 bool databases_restore(struct call *call, struct error *err)
 {
+    if (!field_is_set(call->arguments, "snapshot_name") &&
+        !field_is_set(call->arguments, "snapshot_id") &&
+        !field_is_set(call->arguments, "snapshot_time"))
+        return error_set(err, SQLSTATE_SYNTAX_ERROR,
+                         "restoring needs a snapshot's name, id or time");
     const json_t *source = sources_find_own(call, name_of(call), err);
     return source && replace(call, source, name_of(call), err);
 }

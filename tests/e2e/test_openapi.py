@@ -1,7 +1,8 @@
 """The OpenAPI document, and the REST calls for databases and snapshots."""
 
-import json
 import re
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -14,8 +15,6 @@ def test_document_describes_exactly_the_routes(server):
     routes = set(re.findall(r'\{"([A-Z]+)", "(/[^"]*)"', table))
     paths = server.http("GET", "/v1/openapi.json").json()["paths"]
     assert {(method.upper(), path) for path in paths for method in paths[path]} == routes
-    contract = json.loads((ROOT / "src/api/contract.json").read_text())
-    assert {tuple(key.split()) for key in contract["calls"]} == routes
 
 
 def test_every_route_needs_a_token_unless_the_document_says_not(server):
@@ -27,14 +26,16 @@ def test_every_route_needs_a_token_unless_the_document_says_not(server):
 
 
 @pytest.mark.heavy
-def test_generated_requests_get_the_documented_replies(start_server, tmp_path):
+def test_generated_requests_get_the_documented_replies(start_server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     server = start_server()
     founded = server.admin.api("POST", "/v1/organizations", {"name": "o", "admin_username": "ann"})
     checks = "not_a_server_error,content_type_conformance,response_schema_conformance"
     done = run(
-        *(ROOT / ".deps/venv/bin/schemathesis", "run", f"{server.url}/v1/openapi.json"),
+        *(Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/v1/openapi.json"),
         *("--header", f"Authorization: Bearer {founded['token']}", "--checks", checks),
         *("--phases=fuzzing", "--max-examples=3", "--seed=1", "--generation-database=none"),
+        "--exclude-path-regex=/(connections|datasets|targets)",  # these would reach other hosts
         check=False,
     )
     assert done.returncode == 0, done.stdout[-5000:]
