@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/metrics.h"
 #include "base/text.h"
 #include "flock/internal.h"
 
@@ -81,6 +82,8 @@ static void place(struct seat *seat, const struct seat_request *request,
         seat->number = flocks->last_seat_number = flocks->last_seat_number % INT32_MAX + 1;
     while (find_seat(flocks, seat->number));
     HASH_ADD(hh, flocks->seats, number, sizeof seat->number, seat);
+    metric_add(METRIC_SESSIONS, 1);
+    metric_add(METRIC_SESSIONS_STARTED, 1);
 
     seat->flock = flock_of(flocks, &request->scope);
     size_t size = plan->ducklings;
@@ -248,6 +251,7 @@ void seat_leave(struct seat *seat)
 
     pthread_mutex_lock(&flocks->mutex);
     HASH_DEL(flocks->seats, seat);
+    metric_add(METRIC_SESSIONS, -1);
     seat->slot->seats--;
     seat->slot->left_at = now;
     seat->slot->idle_until = now + seat->cooldown;

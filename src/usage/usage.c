@@ -172,9 +172,14 @@ static bool split_records(const struct buffer *all, struct buffer *ended, struct
     while (ok && reader.left > 0) {
         struct query_record record;
         size_t before = reader.left;
-        if ((ok = query_record_decode(&reader, &record)))
-            buffer_add(record.is_running ? running : ended, all->data + all->length - before,
-                       before - reader.left);
+        if (!query_record_decode(&reader, &record))
+            return false;
+        buffer_add(record.is_running ? running : ended, all->data + all->length - before,
+                   before - reader.left);
+        if (!record.is_running) {
+            metric_observe(METRIC_STATEMENT_TIME, record.elapsed);
+            metric_add(METRIC_STATEMENTS_FAILED, *record.sqlstate != '\0');
+        }
     }
     return ok;
 }
@@ -195,6 +200,8 @@ bool usage_take_report(struct usage *usage, struct duckling *duckling, const str
         buffer_free(&running);
         return error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "invalid record of a statement");
     }
+    metric_add(METRIC_CACHE_HITS, count_in(report->body, "cache_hits"));
+    metric_observe(METRIC_LAG, MAX(field_integer(report->body, "lag"), 0));
     duckling_note_work(duckling, count_in(report->body, "statements"),
                        count_in(report->body, "cache_hits"), field_integer(report->body, "lag"));
     add_entry(usage, duckling, duckling_bill(duckling), ended);

@@ -82,7 +82,7 @@ bool results_find(struct results *results, struct duckling *duckling, const stru
     }
     pthread_mutex_unlock(&results->mutex);
 
-    metric_add(found ? METRIC_CACHE_HITS : METRIC_CACHE_MISSES, !flight);
+    metric_add(METRIC_CACHE_MISSES, !found && !flight);
     *reply = message_pack("{s:b, s:b}", "found", found, "make", !found && !flight);
     reply->blob = value;
     buffer_free(&key);

@@ -5,6 +5,7 @@ import select
 import time
 
 import pytest
+
 from support import raw_http
 from support.checks import eventually
 from support.processes import cpu_seconds

@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from support.checks import eventually
+
 ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
 UUID = uuid.UUID("f47ac10b-58cc-4372-a567-0e02b2c3d479")
@@ -136,3 +138,19 @@ def test_cut_result_never_looks_complete(account, accept):
     if accept != "text/csv":
         with pytest.raises((ValueError, OSError)):
             json.loads(body) if accept == "application/json" else read(accept, body)
+
+
+def test_each_format_is_cached_apart(server, account, connection):
+    connection.execute("CREATE TABLE t AS FROM range(5000)")
+    replica = account.read_scaling()
+    before = server.metrics()["brood_cache_hits_total"]
+    request = {"sql": "SELECT * FROM t WHERE range < $1", "params": [3000], "max_staleness": "0s"}
+
+    def bodies():
+        formats = ("application/json", "text/csv", ARROW, PARQUET)
+        return [replica.http("POST", "/v1/sql", request, {"Accept": each}).body for each in formats]
+
+    computed = bodies()
+    assert json.loads(computed[0])["row_count"] == read(PARQUET, computed[3]).num_rows == 3000
+    assert bodies() == computed and len(set(computed)) == 4
+    eventually(lambda: server.metrics()["brood_cache_hits_total"] >= before + 4)

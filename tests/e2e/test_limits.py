@@ -8,6 +8,7 @@ import socket
 import struct
 
 import pytest
+
 from support import raw_http, wire
 from support.checks import eventually, refused
 
@@ -33,7 +34,9 @@ def test_start_up_packet(server):
             with socket.create_connection(server.address) as link:
                 link.sendall(struct.pack("!II", length, 3 << 16))
                 assert b"C08P01" in raw_http.rest(link)
-    wire.Client(server.address).log_in(server.admin.token, user="u" * 9000, database="my_db").close()
+    wire.Client(server.address).log_in(
+        server.admin.token, user="u" * 9000, database="my_db"
+    ).close()
 
 
 def test_message(server, account, connection):
@@ -80,7 +83,9 @@ def test_upload(start_server):
     server = start_server("--max-upload=128MB")
 
     def upload(megabytes):
-        return server.admin.http("POST", "/v1/uploads?name=a", (bytes(MB) for _ in range(megabytes)))
+        return server.admin.http(
+            "POST", "/v1/uploads?name=a", (bytes(MB) for _ in range(megabytes))
+        )
 
     with memory_cap(server, 8):
         assert upload(129).status == 413

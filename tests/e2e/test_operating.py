@@ -5,6 +5,7 @@ import ssl
 
 import psycopg
 import pytest
+
 from support import client, raw_http
 from support.checks import eventually
 
@@ -27,14 +28,28 @@ def test_metrics_follow_the_work(start_server):
     with account.connect() as writer, account.read_scaling().connect() as reader:
         writer.execute("CREATE TABLE t AS FROM range(100000); CHECKPOINT")
         reader.execute("SET max_staleness = '0s'")
-        reader.execute("SELECT sum(range) FROM t")
+        for _ in range(2):
+            reader.execute("SELECT sum(range) FROM t")
         account.http("POST", "/v1/sql", {"sql": "nonsense"})
+        eventually(lambda: server.metrics()["brood_statement_seconds_count"] == 6)
         now = server.metrics()
+    expected = {
+        "sessions": 2,
+        "sessions_total": 3,
+        "ducklings": 2,
+        "cold_start_seconds_count": 2,
+        'statement_seconds_bucket{le="+Inf"}': 6,
+        "statements_failed_total": 1,
+        "cache_hits_total": 1,
+        "databases": 2,
+        'http_replies_total{status="4xx"}': 1,
+    }
+    assert {name: now[f"brood_{name}"] for name in expected} == expected
     assert now["brood_store_bytes"] > before["brood_store_bytes"]
-    assert now["brood_databases"] == 2
-    assert now["brood_cache_misses_total"] > 0
-    assert now['brood_http_replies_total{status="4xx"}'] == 1
-    assert now['brood_http_request_seconds_bucket{le="+Inf"}'] == now["brood_http_request_seconds_count"]
+    assert now["brood_lag_seconds_count"] > 0 and now["brood_cache_misses_total"] > 0
+    eventually(
+        lambda: server.metrics()["brood_ducklings"] == server.metrics()["brood_sessions"] == 0
+    )
 
 
 def make_certificate(folder):
@@ -98,7 +113,9 @@ def test_shutdown_finishes_requests_and_refuses_new_ones(start_server):
         server.process.terminate()
         eventually(lambda: server.http("GET", "/readyz").status == 503)
         assert server.http("GET", "/healthz").status == 200
-        assert server.admin.http("POST", "/v1/sql", {"sql": "SELECT 1"}).json()["sqlstate"] == "57P03"
+        assert (
+            server.admin.http("POST", "/v1/sql", {"sql": "SELECT 1"}).json()["sqlstate"] == "57P03"
+        )
         assert running.read().endswith(b"\n2999999\n")
         assert server.process.wait(30) == 0
     server.process = None
@@ -108,6 +125,8 @@ def test_shutdown_does_not_wait_for_ever_for_a_request(start_server):
     server = start_server("--drain-timeout=100ms")
     with raw_http.connect(server) as stalled, raw_http.connect(server) as waiting:
         stalled.sendall(raw_http.sql_request(server.admin, "FROM range(1e15::BIGINT)"))
-        waiting.sendall(raw_http.sql_request(server.admin, "SELECT sum(hash(range)) FROM range(1e15::BIGINT)"))
+        waiting.sendall(
+            raw_http.sql_request(server.admin, "SELECT sum(hash(range)) FROM range(1e15::BIGINT)")
+        )
         eventually(lambda: server.metrics()["brood_http_requests"] == 3)
         server.stop()
