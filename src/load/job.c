@@ -1,6 +1,7 @@
 #include "load/job.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/error.h"
 #include "base/field.h"
@@ -92,6 +93,27 @@ static bool open_parquet(struct job *job, struct error *err)
     return true;
 }
 
+/* DuckDB describes the keys "a" and "A" as "a" and "A_1", and would not find the second by that. */
+static bool check_keys(const json_t *columns, struct error *err)
+{
+    if (json_array_size(columns) > LAYOUT_MOST_COLUMNS)
+        return error_set(err, SQLSTATE_PROGRAM_LIMIT, "a file cannot have more than %d columns",
+                         LAYOUT_MOST_COLUMNS);
+    for (size_t i = 0; i < json_array_size(columns); i++) {
+        const char *name = field_text(json_array_get(columns, i), "name");
+        for (size_t j = 0; j < i; j++) {
+            const char *other = field_text(json_array_get(columns, j), "name");
+            size_t length = strlen(other);
+            if (strncasecmp(name, other, length) == 0 && !text_after(name, other) &&
+                text_after(name + length, "_1"))
+                return error_set(err, SQLSTATE_DUPLICATE_COLUMN,
+                                 "keys \"%s\" and \"%.*s\" differ only in letter case", other,
+                                 (int)length, name);
+        }
+    }
+    return true;
+}
+
 /* DuckDB finds the structure, from every record. Whether a column holds dates is left to the plan.
  */
 static bool open_json(struct job *job, struct error *err)
@@ -101,7 +123,7 @@ static bool open_json(struct job *job, struct error *err)
                         ISO_DATES ", sample_size = -1, "
                                   "field_appearance_threshold = 0, map_inference_threshold = -1",
                         err);
-    if (!columns)
+    if (!columns || !check_keys(columns, err))
         return false;
     struct buffer sql = {0};
     add_reader(&sql, "read_json", &job->source);
@@ -294,28 +316,4 @@ bool job_open(struct job *job, struct error *err)
 
     const char *encoding = foreign_encoding(job, source->head.data);
     return (!encoding || source_rewrite(source, encoding, NULL, err)) && open_text(job, err);
-}
-
-void job_explain(const struct job *job, struct error *err)
-{
-    char *path = strstr(err->message, job->source.path);
-    if (path && job->source.head.length > 0) { /* the user knows the file only by its name */
-        const char *name = path + (basename(job->source.path) - job->source.path);
-        memmove(path, name, strlen(name) + 1);
-    }
-    static const char *const advice[] = {"\nPossible", "\n\n", "\nTry ", " Try "};
-    for (size_t i = 0; i < COUNT_OF(advice); i++) {
-        char *start = strstr(err->message, advice[i]);
-        if (start)
-            *start = '\0';
-    }
-    if (strstr(err->message, PLAN_TOTALS))
-        error_hint(err, "Use --totals drop or --totals keep.");
-    else if (strstr(err->message, "Invalid unicode") || strstr(err->message, "UTF-8"))
-        error_hint(err, ENCODING_HINT);
-    else if (strstr(err->message, "Number of Columns"))
-        error_hint(err, "Mend that line, or else set --delimiter or --header.");
-    else if (error_is(err, SQLSTATE_DUPLICATE_TABLE))
-        error_hint(err, "Use --append or --replace.");
-    err->position = 0;
 }

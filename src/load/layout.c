@@ -8,7 +8,6 @@
 #include "base/text.h"
 
 #define STUDIED_ROWS 200
-#define MOST_COLUMNS 1600 /* as in PostgreSQL */
 
 struct row {
     const char *start;
@@ -213,9 +212,9 @@ bool layout_find(struct layout *layout, const char *head, struct error *err)
     if (header->is_unclosed)
         return error_set(err, SQLSTATE_BAD_COPY_FORMAT,
                          "a quote on line %" PRId64 " is never closed", header->line);
-    if (header->width > MOST_COLUMNS)
+    if (header->width > LAYOUT_MOST_COLUMNS)
         return error_set(err, SQLSTATE_PROGRAM_LIMIT, "a file cannot have more than %d columns",
-                         MOST_COLUMNS);
+                         LAYOUT_MOST_COLUMNS);
     if (!is_given && !check_header(header, &study, err))
         return false;
 

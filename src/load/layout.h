@@ -13,7 +13,8 @@
 
 struct error;
 
-#define LAYOUT_FIND_HEADER (-1)
+#define LAYOUT_MOST_COLUMNS 1600 /* as in PostgreSQL */
+#define LAYOUT_FIND_HEADER  (-1)
 
 struct layout {
     char delimiter[5];

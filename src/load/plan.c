@@ -140,10 +140,8 @@ bool plan_check(const struct plan *plan, struct error *err)
 
 static void add_all_null(struct buffer *sql, const struct plan *plan)
 {
-    buffer_add_text(sql, "coalesce(");
     for (size_t i = 0; i < plan->count; i++)
-        buffer_printf(sql, "%sc%zu", i > 0 ? ", " : "", i);
-    buffer_add_text(sql, ") IS NULL");
+        buffer_printf(sql, "%sc%zu IS NULL", i > 0 ? " AND " : "", i);
 }
 
 static bool is_left_out(const struct plan *plan, const struct plan_column *column)
@@ -154,15 +152,12 @@ static bool is_left_out(const struct plan *plan, const struct plan_column *colum
 /* A row of totals is told from a customer named Total by a field that it leaves empty. */
 static void add_is_total(struct buffer *sql, const struct plan *plan)
 {
-    buffer_add_text(sql, "c0 IN (" TOTALS ")");
-    if (plan->totals)
-        return;
-    buffer_add_text(sql, " AND list_contains([false");
-    for (size_t i = 1; i < plan->count; i++) {
+    buffer_add_text(sql, plan->totals ? "(true" : "(false");
+    for (size_t i = 1; !plan->totals && i < plan->count; i++) {
         if (plan->columns[i].name[0])
-            buffer_printf(sql, ", c%zu IS NULL", i);
+            buffer_printf(sql, " OR c%zu IS NULL", i);
     }
-    buffer_add_text(sql, "], true)");
+    buffer_add_text(sql, ") AND list_contains([" TOTALS "], c0)");
 }
 
 /* `is_final` also checks the columns that are left out. */

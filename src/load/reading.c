@@ -25,38 +25,40 @@ static const struct reading {
     unsigned traits;
     const char *pattern;
     const char *cleaned; /* what is cast, with $ for the value */
+    const char *shape;   /* a LIKE pattern for the usual spelling, which is quicker to test */
 } table[] = {
-    {"VARCHAR", READS_NOTHING, "", "NULL"},
-    {"BOOLEAN", READS_BOOLEAN, "(?i)true|false", "trim($)"},
-    {"BIGINT", READS_NUMBER, "-?" WHOLE(18), "$"},
+    {"VARCHAR", READS_NOTHING, "", "NULL", NULL},
+    {"BOOLEAN", READS_BOOLEAN, "(?i)true|false", "trim($)", NULL},
+    {"BIGINT", READS_NUMBER, "-?" WHOLE(18), "$", NULL},
     {"DOUBLE", READS_NUMBER | READS_POINT,
-     "-?((" WHOLE(14) "(\\.\\d+)?|\\.\\d+)" EXPONENT "|(?i:nan|inf|infinity))", "$"},
+     "-?((" WHOLE(14) "(\\.\\d+)?|\\.\\d+)" EXPONENT "|(?i:nan|inf|infinity))", "$", NULL},
     {"BIGINT", READS_NUMBER | READS_POINT | READS_GROUPS, "[-−]?(" WHOLE(18) "|" GROUPED(",") ")",
-     WITHOUT_COMMAS},
+     WITHOUT_COMMAS, NULL},
     {"DOUBLE", READS_NUMBER | READS_POINT | READS_GROUPS,
-     "[-−]?(" WHOLE(14) "|" GROUPED(",") ")(\\.\\d+)?", WITHOUT_COMMAS},
+     "[-−]?(" WHOLE(14) "|" GROUPED(",") ")(\\.\\d+)?", WITHOUT_COMMAS, NULL},
     {"BIGINT", READS_NUMBER | READS_COMMA | READS_GROUPS,
-     "[-−]?(" WHOLE(18) "|" GROUPED("[." NO_BREAK "]") ")", WITHOUT_POINTS},
+     "[-−]?(" WHOLE(18) "|" GROUPED("[." NO_BREAK "]") ")", WITHOUT_POINTS, NULL},
     {"DOUBLE", READS_NUMBER | READS_COMMA, "-?" WHOLE(14) "(,\\d+)?" EXPONENT,
-     "replace($, ',', '.')"},
+     "replace($, ',', '.')", NULL},
     /* With plain spaces and no fraction it may be a telephone number. */
     {"DOUBLE", READS_NUMBER | READS_COMMA | READS_GROUPS,
      "[-−]?((" WHOLE(14) "|" GROUPED("[." NO_BREAK "]") ")(,\\d+)?|" GROUPED(" ") ",\\d+)",
-     WITHOUT_POINTS},
+     WITHOUT_POINTS, NULL},
 
-    {"DATE", READS_TIME, ISO_DATE, "$"},
-    {"TIMESTAMP", READS_TIME, ISO_DATE "([ T]" CLOCK ")?", "$"},
-    {"TIMESTAMPTZ", READS_TIME, ISO_DATE "[ T]" CLOCK "(Z|[+-]\\d\\d(:?\\d\\d)?)", "$"},
-    {"TIME", READS_TIME, "\\d\\d?:\\d\\d:\\d\\d(\\.\\d{1,6})?", "$"},
-    {"DATE", READS_TIME | READS_DAY_FIRST, DAY_FIRST, PARSED("'%d/%m/%Y'")},
-    {"DATE", READS_TIME | READS_MONTH_FIRST, US_DATE, PARSED("'%m/%d/%Y'")},
-    {"TIMESTAMP", READS_TIME | READS_DAY_FIRST, DAY_FIRST ANY_CLOCK,
-     PARSED(WITH_CLOCK("%d/%m/%Y"))},
-    {"TIMESTAMP", READS_TIME | READS_MONTH_FIRST, US_DATE ANY_CLOCK,
-     PARSED(WITH_CLOCK("%m/%d/%Y"))},
-    {"DATE", READS_TIME, "\\d\\d?[ -][A-Za-z]{3}[ -]\\d{4}", PARSED("['%d %b %Y', '%d/%b/%Y']")},
+    {"DATE", READS_TIME, ISO_DATE, "$", "____-__-__"},
+    {"TIMESTAMP", READS_TIME, ISO_DATE "([ T]" CLOCK ")?", "$", "____-__-_____:__:__"},
+    {"TIMESTAMPTZ", READS_TIME, ISO_DATE "[ T]" CLOCK "(Z|[+-]\\d\\d(:?\\d\\d)?)", "$", NULL},
+    {"TIME", READS_TIME, "\\d\\d?:\\d\\d:\\d\\d(\\.\\d{1,6})?", "$", NULL},
+    {"DATE", READS_TIME | READS_DAY_FIRST, DAY_FIRST, PARSED("'%d/%m/%Y'"), NULL},
+    {"DATE", READS_TIME | READS_MONTH_FIRST, US_DATE, PARSED("'%m/%d/%Y'"), NULL},
+    {"TIMESTAMP", READS_TIME | READS_DAY_FIRST, DAY_FIRST ANY_CLOCK, PARSED(WITH_CLOCK("%d/%m/%Y")),
+     NULL},
+    {"TIMESTAMP", READS_TIME | READS_MONTH_FIRST, US_DATE ANY_CLOCK, PARSED(WITH_CLOCK("%m/%d/%Y")),
+     NULL},
+    {"DATE", READS_TIME, "\\d\\d?[ -][A-Za-z]{3}[ -]\\d{4}", PARSED("['%d %b %Y', '%d/%b/%Y']"),
+     NULL},
 
-    {"VARCHAR", READS_ALMOST, "[-+−(]?[$€£¥]? ?[0-9., ]*[0-9] ?[-)%$€£¥]?", "$"},
+    {"VARCHAR", READS_ALMOST, "[-+−(]?[$€£¥]? ?[0-9., ]*[0-9] ?[-)%$€£¥]?", "$", NULL},
 };
 
 static const struct reading *reading_of(readings one)
@@ -113,7 +115,12 @@ void reading_add_value(struct buffer *sql, readings one, const char *value, bool
         buffer_add_text(sql, value);
         return;
     }
-    buffer_add_text(sql, "CASE WHEN ");
+    buffer_add_text(sql, "CASE");
+    if (reading_of(one)->shape) {
+        buffer_printf(sql, " WHEN %s LIKE '%s' THEN ", value, reading_of(one)->shape);
+        add_cast(sql, reading_of(one), value, reading_of(one)->type);
+    }
+    buffer_add_text(sql, " WHEN ");
     add_match(sql, reading_of(one), value);
     buffer_add_text(sql, " THEN ");
     add_cast(sql, reading_of(one), value, as_text ? "VARCHAR" : reading_of(one)->type);

@@ -19,7 +19,9 @@ def test_help_manual_and_completion_know_every_command():
     manual = client.run(BROOD, "man").stdout
     assert {"serve", "sql", "load", "demo", "token create", "usage"} <= set(commands())
     for name in commands():
-        assert f"brood {name}" in client.run(BROOD, "help", *name.split()).stdout.split("Examples:")[1]
+        assert (
+            f"brood {name}" in client.run(BROOD, "help", *name.split()).stdout.split("Examples:")[1]
+        )
         assert f".SS brood {name}" in manual
 
     def complete(*words):
@@ -64,7 +66,9 @@ def test_a_self_signed_server_is_trusted_through_its_folder_or_its_certificate(s
     remote = (*query, "--url", server.url.replace("0.0.0.0", "localhost"))
     done = brood(server.admin, *remote, check=False)
     assert (done.returncode, "--ca-cert" in done.stderr) == (3, True)
-    assert brood(server.admin, *remote, "--ca-cert", server.data / "server.crt").stdout == "u\nadmin\n"
+    assert (
+        brood(server.admin, *remote, "--ca-cert", server.data / "server.crt").stdout == "u\nadmin\n"
+    )
 
 
 def test_a_script_has_one_session_and_stops_at_an_error(account, connection):
@@ -115,7 +119,7 @@ def test_the_shell(server, tmp_path):
 
         shell.expect("my_db> ")
         assert "42\n1 row in " in enter("SELECT 40\r+ 2 AS x;")
-        assert "402\n" in enter("\x1b[A\x1b[A\x05" + "0")  # recall it, and edit its first line
+        assert "402\n" in enter("\x1b[A\x1b[A0")  # recall it, and edit its first line
         enter("CREATE DATABASE shop;")
         enter("\\c shop", "shop> ")
         enter("BEGIN;", "shop*> ")
@@ -161,7 +165,9 @@ def test_the_demo_does_not_share_a_database_of_the_users(account, connection):
 
 
 def test_an_organization_is_run_from_the_command_line(server):
-    admin = server.admin.with_token(brood(server.admin, "org", "create", "acme", "ann").stdout.strip())
+    admin = server.admin.with_token(
+        brood(server.admin, "org", "create", "acme", "ann").stdout.strip()
+    )
 
     def run(line):
         return brood(admin, *line.split()).stdout.strip()

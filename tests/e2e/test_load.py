@@ -9,8 +9,12 @@ from decimal import Decimal
 import pytest
 from support.command import brood
 
-CLEAN = 'id,name,zip,amount,day\n1,"Zoë, ""Z""",01234,1234.5,2024-01-15\n2,Bob,90210,-7,2024-02-03\n'
-GERMAN = 'id;name;zip;amount;day\n1;"Zoë, ""Z""";01234;1.234,5;15.01.2024\n2;Bob;90210;-7;3.2.2024\n'
+CLEAN = (
+    'id,name,zip,amount,day\n1,"Zoë, ""Z""",01234,1234.5,2024-01-15\n2,Bob,90210,-7,2024-02-03\n'
+)
+GERMAN = (
+    'id;name;zip;amount;day\n1;"Zoë, ""Z""";01234;1.234,5;15.01.2024\n2;Bob;90210;-7;3.2.2024\n'
+)
 ROWS = [
     (1, 'Zoë, "Z"', "01234", 1234.5, date(2024, 1, 15)),
     (2, "Bob", "90210", -7, date(2024, 2, 3)),
@@ -57,7 +61,9 @@ SAVED = {
     "mixed the other way": CLEAN.replace("15\n", "15\r\n"),
     "empty last column": CLEAN.replace("\n", ",\n"),
     "padded": CLEAN.replace(",", ", ").replace("Zoë,  ", "Zoë, "),
-    "padded but for quotes": CLEAN.replace(",", ", ").replace("Zoë,  ", "Zoë, ").replace('1, "', '1,"'),
+    "padded but for quotes": CLEAN.replace(",", ", ")
+    .replace("Zoë,  ", "Zoë, ")
+    .replace('1, "', '1,"'),
     "american": CLEAN.replace("2024-01-15", "1/15/2024").replace("2024-02-03", "2/3/2024"),
     "json lines": LINES,
     "json lines in gzip": gzip.compress(LINES.encode()),
@@ -114,7 +120,9 @@ def test_an_ambiguous_file_is_refused_with_the_flag_that_settles_it(
         ("01/02/2024", "01/31/2024", "DATE", date(2024, 1, 31)),
     ],
 )
-def test_the_last_row_counts_as_much_as_the_first(load, connection, early, late, column_type, value):
+def test_the_last_row_counts_as_much_as_the_first(
+    load, connection, early, late, column_type, value
+):
     done = load("a,b\n" + f"{early},x\n" * LATE + f"{late},last\n")
     assert types(connection)[0] == column_type
     assert connection.rows("SELECT a FROM t WHERE b = 'last'") == [(value,)]
@@ -125,6 +133,9 @@ def test_the_last_row_counts_as_much_as_the_first(load, connection, early, late,
 def test_late_values_in_json_and_in_a_nameless_column_are_kept(load, connection):
     load('{"a": 1}\n' * LATE + '{"a": 1.5, "b": {"on": "01-02-2024"}}\n')
     assert connection.rows('SELECT a, b."on" FROM t WHERE a > 1') == [(1.5, "01-02-2024")]
+    for late, row in ('"b": 2', (None, 2)), ('"a": 1.5', (1.5,)), ('"a": true', (True,)):
+        load('{"a": 1}\n' * LATE + "{" + late + "}", "--replace")
+        assert repr(connection.rows(f"FROM t OFFSET {LATE}")) == repr([row])
     load("a,\n" + "1,\n" * LATE + "2,x\n", "--replace")
     assert connection.rows("FROM t WHERE a = 2") == [(2, "x")]
 
@@ -151,6 +162,7 @@ BROKEN = {
     "cut gzip": (gzip.compress(("a,b\n" + "1,x\n" * 30 * LATE).encode())[:-40], "(?i)gzip"),
     "cut json": (LINES[:-9], "JSON"),
     "json under a comment": ("// exported\n" + LINES, "JSON"),
+    "keys in two cases": ('{"a": 1, "A": 2}', "letter case"),
     "cut parquet": (b"PAR1" + bytes(99), "Parquet|magic"),
     "workbook": (b"PK\3\4", "workbook"),
     "empty": ("", "empty"),
@@ -179,7 +191,7 @@ def test_append_goes_by_name_and_by_the_tables_types(load, connection):
 def test_options_names_and_standard_input(account, connection):
     connection.execute("CREATE SCHEMA odd")
     words = ("load", "-", 'my_db.odd."a.""b"', "--null", "NA", "--delimiter", ":", "--json")
-    reply = json.loads(brood(account, *words, stdin="x'y:\"q\"\"\"\n1:NA\nNA:2\n").stdout)
+    reply = json.loads(brood(account, *words, stdin='x\'y:"q"""\n1:NA\nNA:2\n').stdout)
     assert reply["row_count"] == 2
     assert reply["columns"] == [{"name": "x'y", "type": "BIGINT"}, {"name": 'q"', "type": "BIGINT"}]
     assert connection.rows('FROM odd."a.""b"') == [(1, None), (None, 2)]
