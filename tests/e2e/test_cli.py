@@ -5,6 +5,7 @@ import re
 import stat
 
 import pytest
+
 from support import client
 from support.checks import eventually, refused
 from support.command import Terminal, brood
