@@ -294,9 +294,9 @@ static void random_requests_reach_nothing_of_anothers(void **state)
     struct puppet puppet;
     puppet_start(&puppet, &scope);
     for (int round = 0; round < ROUNDS; round++) {
-        const char *verb =
-            ANY_OF("open", "open_derived", "claim_if_free", "list_sources", "open_upload",
-                   "open_scratch", "check_quota", "find_result", "file_result", "run", "run");
+        const char *verb = ANY_OF("open", "open_derived", "claim_if_free", "list_sources",
+                                  "open_upload", "open_scratch", "check_quota", "report",
+                                  "find_result", "file_result", "run", "run");
         if (puppet.last_hold && below(2))
             verb = ANY_OF("create_object", "create_object", "read_object", "advance", "publish",
                           "close", "resign");
