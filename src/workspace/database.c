@@ -120,6 +120,8 @@ static bool install(struct database *database, const struct message *grant, bool
 {
     if (writable)
         database_detach(database); /* only a read-only attach can be replaced in place */
+    else if (database->attach.volume)
+        keeper_keep(database);
     struct attach old = database->attach;
     struct attach new;
     database->replacing = true;

@@ -188,6 +188,14 @@ bool database_is_untidy(const struct database *database);
 /* Fails with 53100 if the visit may add to a database whose owner is over the quota. Unlocks. */
 MUST_USE bool guest_check_quota(struct guest *guest, struct error *err);
 
+/* keeper.c; both unlock. */
+
+/* Before a read-only attach is replaced, with the database seized. */
+void keeper_keep(const struct database *database);
+
+/* After a visit. */
+void keeper_let_go(void);
+
 /* tidy.c */
 
 /* Tidies after a checkpoint or large writes, if nobody is at work. Unlocks. */

@@ -261,6 +261,7 @@ bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error
                 void *session, struct error *err)
 {
     bool refused = error_is(err, SQLSTATE_READ_ONLY);
+    bool overtaken = strstr(err->message, "was already used by a different database") != NULL;
     workspace_lock();
     guest->running = false;
     workspace_announce();
@@ -275,13 +276,15 @@ bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error
     else if (refused)
         mended = mended && mend_refused_write(
                                guest, restart || !(guest->holds & GUEST_HOLDS_TRANSACTION), err);
+    else if (overtaken) /* a listing of the catalogs has met a newer attach; see keeper.c */
+        mended = mended && restart;
     else
         mended = mended && is_about_a_missing_name(err) && mend_missing_name(guest, err);
 
     mended = mended && start_running(guest, true, false, err);
     guest->running = true;
     workspace_unlock();
-    return mended && (!refused || !restart || restart(session, err));
+    return mended && (!(refused || overtaken) || !restart || restart(session, err));
 }
 
 void guest_leave(struct guest *guest, unsigned holds)
@@ -312,5 +315,6 @@ void guest_leave(struct guest *guest, unsigned holds)
     if (!goes_on)
         guest->use_count = 0;
     workspace_announce();
+    keeper_let_go();
     workspace_unlock();
 }
