@@ -1,5 +1,6 @@
 #include "duckling/control.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -19,6 +20,8 @@
 #include "shim/shim.h"
 #include "workspace/results.h"
 #include "workspace/workspace.h"
+
+#define SPARE_PATIENCE_MS 20
 
 static struct channel *gateway;
 
@@ -259,11 +262,19 @@ static void on_closed(void *context UNUSED)
     _exit(EXIT_SUCCESS);
 }
 
+/* A spare that is not wanted at once has time to warm up. */
+static bool await_calling(int control_fd, struct error *err)
+{
+    struct pollfd calling = {.fd = control_fd, .events = POLLIN};
+    return poll(&calling, 1, SPARE_PATIENCE_MS) != 0 || setup_warm_up(err);
+}
+
 void control_serve(int control_fd, struct error *err)
 {
     static const struct channel_handler handler = {on_request, on_closed,
                                                    .accepts_descriptors = true};
     gateway = channel_new(control_fd);
-    if (meters_start(gateway, err) && channel_start(gateway, &handler, NULL, err))
+    if (meters_start(gateway, err) && await_calling(control_fd, err) &&
+        channel_start(gateway, &handler, NULL, err))
         workspace_watch();
 }

@@ -11,7 +11,7 @@
 #include "shim/shim.h"
 #include "workspace/workspace.h"
 
-/* What DuckDB sets up on first use is done once here, and shared by every child. */
+/* What DuckDB sets up on first use is done once in the zygote, and shared by every child. */
 static const char warm_up_sql[] =
     "SELECT 1;"
     "SELECT i % 3 AS k, count(*), sum(i), avg(i), min(i::VARCHAR), max(now()::DATE + i::INT) "
@@ -27,7 +27,7 @@ static bool configure(const char *const (*options)[2], size_t count, struct erro
     return true;
 }
 
-static bool warm_up(struct error *err)
+bool setup_warm_up(struct error *err)
 {
     struct connection *connection = connection_open(err);
     bool ok = connection && connection_use(connection, "md_information_schema", err) &&
@@ -48,7 +48,7 @@ bool setup_zygote(struct error *err)
     json_object_seed(0);
     return engine_open(err) && configure(options, COUNT_OF(options), err) &&
            engine_define_type_functions(err) && session_define_functions(err) &&
-           workspace_prepare(compat_sql(), err) && warm_up(err);
+           workspace_prepare(compat_sql(), err) && setup_warm_up(err);
 }
 
 bool setup_duckling(const json_t *hatch, struct error *err)

@@ -15,4 +15,7 @@ MUST_USE bool setup_zygote(struct error *err);
 /* Sizes the engine as the gateway's `hatch` message says, and locks its configuration. */
 MUST_USE bool setup_duckling(const json_t *hatch, struct error *err);
 
+/* Runs a few queries. In a spare that maps and copies the pages which its first ones will need. */
+MUST_USE bool setup_warm_up(struct error *err);
+
 #endif

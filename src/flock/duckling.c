@@ -31,6 +31,7 @@ struct duckling {
     const struct duckling_handler *handler;
     void *context;
     int64_t hatched_at;
+    int64_t unbilled_cpu_time; /* what it used as a spare */
 
     pthread_mutex_t mutex; /* for the rest */
     struct work work;
@@ -95,7 +96,7 @@ static void lock_and_measure(struct duckling *duckling)
 {
     int64_t cpu_time = process_cpu_time(&duckling->process);
     pthread_mutex_lock(&duckling->mutex);
-    duckling->work.cpu_time = MAX(duckling->work.cpu_time, cpu_time);
+    duckling->work.cpu_time = MAX(duckling->work.cpu_time, cpu_time - duckling->unbilled_cpu_time);
     if (cpu_time > 0)
         duckling->work.uptime = clock_steady() - duckling->hatched_at;
 }
@@ -182,6 +183,7 @@ struct duckling *duckling_hatch(struct egg egg, const struct calling *calling)
         .process = egg.process,
         .channel = channel_new(egg.control_fd),
         .hatched_at = clock_steady(),
+        .unbilled_cpu_time = process_cpu_time(&egg.process),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
     };
     json_incref(calling->scope->databases);
