@@ -17,7 +17,7 @@ fetched := $(DUCKDB_DIR)/lib/libduckdb.so $(DUCKDB_DIR)/include/duckdb_v2.h \
 c_files = $(shell find src tests bench -name '*.[ch]' -o -name '*.cpp')
 
 .PHONY: all run test test-unit test-e2e test-clients test-asan test-tsan fuzz bench lint format venv clean
-.PHONY: install package test-install fixture
+.PHONY: install package test-install fixture soak
 
 all: build/build.ninja
 	@cmake --build build
@@ -69,6 +69,9 @@ fuzz: packages-lint build-fuzz/build.ninja
 bench: all venv
 	@cmake --build build --target bench_driver
 	$(venv)/bin/python -m bench $(ARGS)
+
+soak: all venv
+	$(venv)/bin/python tests/e2e/soak.py $(ARGS)
 
 lint: build/build.ninja venv | packages-lint
 	@cmake --build build --target build.ninja

@@ -29,6 +29,10 @@ class Result:
     verdict: Verdict
 
 
+def percentile(samples: Sequence[float], percent: int) -> float:
+    return sorted(samples)[(len(samples) - 1) * percent // 100]
+
+
 def duration(seconds: float) -> str:
     if seconds >= 0.9995:
         return f"{seconds:.2f} s"
