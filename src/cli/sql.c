@@ -8,7 +8,7 @@
 #include "cli/load.h"
 #include "cli/shell/editor.h"
 
-#define SHOWN_ROWS      200
+#define SHOWN_ROWS 200
 
 static bool read_script(struct buffer *script, struct error *err)
 {
@@ -42,6 +42,8 @@ static bool sql(const struct invocation *call, struct error *err)
     struct shell shell = {.call = call, .is_interactive = !text && isatty(STDIN_FILENO)};
     shell.shows_time = shell.is_interactive;
     shell.style.most_rows = shell.is_interactive ? SHOWN_ROWS : UINT64_MAX;
+    shell.style.for_spreadsheet = option_flag(call, "spreadsheet");
+    shell.style.format = shell.style.for_spreadsheet ? FORMAT_CSV : FORMAT_TABLE;
     rows_set_format(&shell.style, call->json ? "json" : option_text(call, "format"));
 
     struct buffer script = {0};
@@ -69,11 +71,13 @@ const struct command sql_commands[] = {
                     "brood sql \"CREATE TABLE orders AS FROM 'orders.csv'\"\n"
                     "brood sql --format csv 'FROM orders' > orders.csv\n"
                     "brood sql < nightly.sql",
-        .options = OPTIONS({"database", "DB", "the database to start in", 'd'},
-                           {"format", "table|csv|json", "how rows are printed (table)", 0},
-                           {"saas-mode", NULL, "refuse files, and all but harmless settings", 0},
-                           {"pg", "HOST:PORT", "the Postgres port, if the server is behind NAT", 0},
-                           READING_OPTIONS),
+        .options =
+            OPTIONS({"database", "DB", "the database to start in", 'd'},
+                    {"format", "table|csv|json", "how rows are printed (table)", 0},
+                    {"spreadsheet", NULL, "print CSV in which no text is taken for a formula", 0},
+                    {"saas-mode", NULL, "refuse files, and all but harmless settings", 0},
+                    {"pg", "HOST:PORT", "the Postgres port, if the server is behind NAT", 0},
+                    READING_OPTIONS),
         .run = sql,
     },
     {0},

@@ -34,16 +34,15 @@ json_t *job_describe(const struct job *job, const char *subject, struct error *e
     return columns;
 }
 
-/* Of those with the traits, the readings that the options allow. */
-static readings allowed(const struct load_options *options, unsigned traits)
+/* The readings that the options allow. */
+static readings allowed(const struct load_options *options)
 {
     unsigned ruled_out = 0;
     if (options->dates)
         ruled_out |= text_equal(options->dates, "dmy") ? READS_MONTH_FIRST : READS_DAY_FIRST;
     if (options->decimal)
         ruled_out |= text_equal(options->decimal, "point") ? READS_COMMA : READS_POINT;
-    return text_equal(options->types, "text") ? 0
-                                              : readings_with(traits) & ~readings_with(ruled_out);
+    return text_equal(options->types, "text") ? 0 : readings_with(~0U) & ~readings_with(ruled_out);
 }
 
 /* Leaves the call open, for more arguments. */
@@ -114,6 +113,18 @@ static bool check_keys(const json_t *columns, struct error *err)
     return true;
 }
 
+/* For a column that is better read as text than as the type that DuckDB found. It finds HUGEINT
+ * wherever positive and negative numbers meet. */
+static readings json_readings(const char *type)
+{
+    if (text_equal(type, "HUGEINT"))
+        return readings_with(READS_NOTHING | READS_ALMOST) |
+               readings_first(readings_with(READS_NUMBER));
+    bool is_string = text_equal(type, "VARCHAR") || text_equal(type, "DATE") ||
+                     (text_after(type, "TIME") && !strchr(type, '['));
+    return is_string ? readings_with(READS_NOTHING | READS_TIME) : 0;
+}
+
 /* DuckDB finds the structure, from every record. Whether a column holds dates is left to the plan.
  */
 static bool open_json(struct job *job, struct error *err)
@@ -131,14 +142,12 @@ static bool open_json(struct job *job, struct error *err)
     for (size_t i = 0; i < json_array_size(columns); i++) {
         const char *name = field_text(json_array_get(columns, i), "name");
         const char *type = field_text(json_array_get(columns, i), "type");
-        bool is_text = text_equal(type, "VARCHAR") || text_equal(type, "DATE") ||
-                       (text_after(type, "TIME") && !strchr(type, '['));
-        plan_add_column(&job->plan, name,
-                        is_text ? allowed(job->options, READS_NOTHING | READS_TIME) : 0);
+        readings possible = json_readings(type);
+        plan_add_column(&job->plan, name, possible & allowed(job->options));
         buffer_add_text(&sql, i > 0 ? ", " : "");
         sql_add_string(&sql, name);
         buffer_add_text(&sql, ": ");
-        sql_add_string(&sql, is_text ? "VARCHAR" : type);
+        sql_add_string(&sql, possible ? "VARCHAR" : type);
     }
     buffer_add_text(&sql, "}");
     name_by_position(&job->plan, &sql);
@@ -231,7 +240,7 @@ static bool open_csv(struct job *job, struct error *err)
     plan->totals = job->options->totals;
     for (size_t i = 0; i < json_array_size(layout->names); i++)
         plan_add_column(plan, json_string_value(json_array_get(layout->names, i)),
-                        allowed(job->options, ~0U));
+                        allowed(job->options));
     set_csv_rows(job);
     return true;
 }

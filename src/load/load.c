@@ -112,7 +112,9 @@ static json_t *inspect(struct job *job, struct error *err)
     /* A survey that has nothing to learn reads nothing, and would miss untidy lines. */
     struct buffer sql = {0};
     if (job->plan.is_delimited && !plan_choose(&job->plan)) {
-        buffer_printf(&sql, "SELECT count(*) FROM (%s)", job->plan.rows);
+        buffer_add_text(&sql, "SELECT count(*) FROM (");
+        plan_add_query(&sql, &job->plan);
+        buffer_add_text(&sql, ")");
         json_auto_t *count = job_query(job, &sql, err);
         if (!count)
             return NULL;

@@ -93,6 +93,8 @@ def test_formats(account):
     ]
     csv = brood(account, "sql", "--format=csv", sql).stdout
     assert csv.startswith('t,e,n,b,big,d,f,l,s\n"a,""b""","",,true,9007199254740993,1.5,NaN,')
+    defused = brood(account, "sql", "--spreadsheet", "SELECT '=1+1' AS t, -1 AS n").stdout
+    assert defused == "t,n\n\"'=1+1\",-1\n"
     failing = "SELECT CASE WHEN range < 900000 THEN 1 ELSE error('late') END FROM range(1000000)"
     done = brood(account, "sql", "--json", failing, check=False)
     assert not done.stdout.rstrip().endswith("]")
@@ -116,10 +118,10 @@ def test_the_shell(server, tmp_path):
 
         def enter(keys, prompt="my_db> "):
             shell.type(keys + "\r")
-            return shell.expect(r"(ms|\d s|brood: )(?s:.*?)" + re.escape(prompt))
+            return shell.expect(r"(ms\)|\d s\)|brood: )(?s:.*?)" + re.escape(prompt))
 
         shell.expect("my_db> ")
-        assert "42\n1 row in " in enter("SELECT 40\r+ 2 AS x;")
+        assert "42\n1 row (" in enter("SELECT 40\r+ 2 AS x;")
         assert "402\n" in enter("\x1b[A\x1b[A0")  # recall it, and edit its first line
         enter("CREATE DATABASE shop;")
         enter("\\c shop", "shop> ")

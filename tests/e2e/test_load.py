@@ -141,6 +141,11 @@ def test_late_values_in_json_and_in_a_nameless_column_are_kept(load, connection)
     assert connection.rows("FROM t WHERE a = 2") == [(2, "x")]
 
 
+def test_json_integers_of_both_signs_are_bigint(load, connection):
+    load('{"a": -1}\n{"a": 1}\n')
+    assert types(connection) == ["BIGINT"]
+
+
 def test_one_column_settles_the_others(load, connection):
     load("a;b;c;d\n1.234;0,5;01/02/2024;13/02/2024\n")
     assert connection.rows("SELECT a, c FROM t") == [(1234, date(2024, 2, 1))]

@@ -68,10 +68,11 @@ static const char *cell(const PGresult *result, int row, int column)
 
 /* CSV. An empty string is quoted, and NULL is not. */
 
-static void add_csv_field(struct buffer *line, const char *text, bool is_last)
+static void add_csv_field(struct buffer *line, const char *text, bool defuses, bool is_last)
 {
-    if (text && (!*text || strpbrk(text, "\",\r\n"))) {
-        buffer_add_u8(line, '"');
+    bool is_formula = defuses && text && *text && strchr("=+-@\t\r", *text);
+    if (text && (!*text || is_formula || strpbrk(text, "\",\r\n"))) {
+        buffer_add_text(line, is_formula ? "\"'" : "\"");
         for (; *text; text++)
             buffer_add(line, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
         buffer_add_u8(line, '"');
@@ -159,7 +160,7 @@ static void begin(struct rows *rows, const PGresult *result)
         if (rows->table)
             table_add_column(rows->table, PQfname(result, i), is_number(PQftype(result, i)));
         else if (rows->style.format == FORMAT_CSV)
-            add_csv_field(&line, PQfname(result, i), i + 1 == count);
+            add_csv_field(&line, PQfname(result, i), rows->style.for_spreadsheet, i + 1 == count);
     }
     if (rows->style.format == FORMAT_JSON)
         buffer_add_u8(&line, '[');
@@ -180,7 +181,9 @@ static void add_row(struct rows *rows, const PGresult *result, int row)
         if (rows->table) {
             table_add_cell(rows->table, text ? text : "NULL");
         } else if (rows->style.format == FORMAT_CSV) {
-            add_csv_field(&line, text, i + 1 == count);
+            add_csv_field(&line, text,
+                          rows->style.for_spreadsheet && !is_number(PQftype(result, i)),
+                          i + 1 == count);
         } else {
             buffer_add_u8(&line, i > 0 ? ',' : '{');
             add_json_string(&line, PQfname(result, i));

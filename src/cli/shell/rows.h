@@ -12,6 +12,7 @@ struct rows_style {
         FORMAT_CSV,
         FORMAT_JSON
     } format;
+    bool for_spreadsheet; /* CSV in which no text is taken for a formula */
     bool expanded;
     uint64_t most_rows; /* that a table shows */
 };

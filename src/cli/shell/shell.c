@@ -139,9 +139,9 @@ static void print_summary(const struct shell *shell, const struct outcome *outco
     else if (is_table || shell->is_interactive)
         buffer_add_text(&line, outcome->tag);
     if (is_table && count > shell->style.most_rows)
-        buffer_printf(&line, ", %" PRIu64 " shown (see \\rows)", shell->style.most_rows);
+        buffer_printf(&line, ", %" PRIu64 " shown; \\rows shows more", shell->style.most_rows);
     if (shell->shows_time)
-        buffer_printf(&line, time < SECOND ? "%s%.1f ms" : "%s%.2f s", line.length ? " in " : "",
+        buffer_printf(&line, time < SECOND ? "%s(%.1f ms)" : "%s(%.2f s)", line.length ? " " : "",
                       (double)time / (double)(time < SECOND ? MILLISECOND : SECOND));
     if (line.length > 0)
         terminal_print_lines(stdout, buffer_text(&line));
