@@ -6,8 +6,8 @@ import stat
 
 import pytest
 
-from support import client
-from support.checks import eventually, refused
+from support import client, wire
+from support.checks import eventually
 from support.command import Terminal, brood
 from support.paths import BROOD
 
@@ -207,7 +207,7 @@ def test_an_organization_is_run_from_the_command_line(server):
     run("share revoke shop bi_tool")
     run("share detach shop --user bi_tool")
     run("token delete reports -u bi_tool")
-    with refused("28P01"):
+    with pytest.raises(wire.Refusal, match="28P01"):
         admin.with_token(token).wire()
     for line in "share drop shop", "user suspend bi_tool", "user resume bi_tool":
         run(line)

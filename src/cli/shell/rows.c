@@ -70,7 +70,7 @@ static const char *cell(const PGresult *result, int row, int column)
 
 static void add_csv_field(struct buffer *line, const char *text, bool defuses, bool is_last)
 {
-    bool is_formula = defuses && text && *text && strchr("=+-@\t\r", *text);
+    bool is_formula = defuses && text && strspn(text + strspn(text, " "), "=+-@\t\r\n") > 0;
     if (text && (!*text || is_formula || strpbrk(text, "\",\r\n"))) {
         buffer_add_text(line, is_formula ? "\"'" : "\"");
         for (; *text; text++)
