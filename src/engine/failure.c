@@ -36,6 +36,7 @@ static const struct rule {
     {IO, "*" NEWER, SQLSTATE_FEATURE_NOT_SUPPORTED},
     {IO, "No files found", SQLSTATE_UNDEFINED_FILE},
     {IO, "*No such file or directory", SQLSTATE_UNDEFINED_FILE},
+    {IO, "Input is not a GZIP", SQLSTATE_INVALID_PARAMETER_VALUE},
     {IO, "*Permission denied", SQLSTATE_INSUFFICIENT_PRIVILEGE},
     {IO, "*Operation not permitted", SQLSTATE_INSUFFICIENT_PRIVILEGE},
     {IO, "*Corrupt database file", SQLSTATE_DATA_CORRUPTED},
@@ -202,6 +203,9 @@ static void translate(DUCKDB_V2_ERROR kind, const char *message, struct error *e
         text_after(raised + 5, "] ")) {
         text_write(sqlstate, sizeof sqlstate, "%.5s", raised);
         set_error(err, sqlstate, raised + 7);
+    } else if (strstr(message, "Could not get working directory")) { /* a duckling has none */
+        error_set(err, SQLSTATE_UNDEFINED_FILE, "cannot read a file that has not been uploaded");
+        error_hint(err, "Use the path that POST /v1/uploads returns, or `brood sql`.");
     } else if (kind == DUCKDB_V2_ERROR_RUNTIME_INTERRUPT) {
         error_set(err, SQLSTATE_QUERY_CANCELED, "canceling statement due to user request");
     } else {

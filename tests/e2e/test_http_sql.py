@@ -102,6 +102,14 @@ def test_errors_have_status_sqlstate_and_position(account):
         assert refusal(account, "SELECT 1", **fields) == (400, "22023")
 
 
+def test_missing_or_bad_file_is_not_the_servers_fault(account):
+    path = account.api("POST", "/v1/uploads?name=a.csv.gz", b"this is not compressed")["path"]
+    assert refusal(account, f"FROM '{path}'") == (400, "22023")
+    assert refusal(account, f"FROM '{path}.csv'") == (404, "58P01")
+    assert refusal(account, "FROM 'relative.csv'") == (404, "58P01")
+    assert account.http("POST", "/v1/uploads/inspect", {"path": ""}).status == 404
+
+
 def test_accept_chooses_the_format(account):
     def chosen(accept):
         reply = call(account, "SELECT 1", accept)

@@ -35,10 +35,12 @@ def test_generated_requests_get_the_documented_replies(start_server, tmp_path, m
         *(Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/v1/openapi.json"),
         *("--header", f"Authorization: Bearer {founded['token']}", "--checks", checks),
         *("--phases=fuzzing", "--max-examples=3", "--seed=1", "--generation-database=none"),
-        "--exclude-path-regex=/(connections|datasets|targets)",  # these would reach other hosts
+        # The first three would reach other hosts, and the last would delete the token in use.
+        "--exclude-path-regex=/(connections|datasets|targets|tokens/.id)",
         check=False,
     )
     assert done.returncode == 0, done.stdout[-5000:]
+    assert server.http("GET", "/v1/me", token=founded["token"]).status == 200
 
 
 def test_field_that_would_be_ignored_is_refused(account):
