@@ -22,6 +22,7 @@ struct duckling {
     atomic_int references;
     atomic_int requests;
     atomic_bool dead;
+    _Atomic uint64_t definitions_version;
     struct scope scope;
     char *name;
     char *account;
@@ -129,6 +130,16 @@ int64_t duckling_unbilled_time(struct duckling *duckling)
     return time;
 }
 
+uint64_t duckling_definitions_version(const struct duckling *duckling)
+{
+    return duckling->definitions_version;
+}
+
+void duckling_note_definitions(struct duckling *duckling, uint64_t version)
+{
+    duckling->definitions_version = version;
+}
+
 bool duckling_is_dead(const struct duckling *duckling)
 {
     return duckling->dead;
@@ -177,6 +188,7 @@ struct duckling *duckling_hatch(struct egg egg, const struct calling *calling)
     *duckling = (struct duckling){
         .references = 1,
         .scope = *calling->scope,
+        .definitions_version = 1,
         .name = text_copy(calling->name),
         .account = text_copy(calling->account),
         .size = calling->size,

@@ -78,6 +78,11 @@ struct work duckling_work(struct duckling *duckling);
 struct work duckling_bill(struct duckling *duckling);
 int64_t duckling_unbilled_time(struct duckling *duckling);
 
+/* What the duckling last said of its writable databases' tables, views and macros: a number that
+ * changes whenever they may have, and is 0 while they may be changing. */
+uint64_t duckling_definitions_version(const struct duckling *duckling);
+void duckling_note_definitions(struct duckling *duckling, uint64_t version);
+
 /* True from before `died` runs. */
 bool duckling_is_dead(const struct duckling *duckling);
 

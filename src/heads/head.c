@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "config/config.h"
 #include "flock/duckling.h"
 #include "store/objects.h"
@@ -35,6 +36,8 @@ struct head {
 
     struct snapshot offered; /* to readers that accept some staleness */
     int64_t offered_at;      /* when that was last seen to be the head; 0 if there is no offer */
+
+    struct definitions_tag offered_tag;
 
     bool leased;
     uint64_t fence;
@@ -136,6 +139,28 @@ static bool settle(struct head *head, struct catalog *catalog, struct error *err
     return true;
 }
 
+/* Only a lease's holder can change definitions, and a duckling says when it may be doing so. */
+static struct definitions_tag present_tag(const struct head *head)
+{
+    struct definitions_tag tag = {""};
+    uint64_t version = head->holder ? duckling_definitions_version(head->holder) : 0;
+    if (!head->leased || version != 0)
+        text_write(tag.text, sizeof tag.text, "%s %ju %ju", head->database_id.text,
+                   (uintmax_t)head->fence, (uintmax_t)version);
+    return tag;
+}
+
+struct definitions_tag head_tag(struct heads *heads, const struct id *database_id,
+                                const struct snapshot *snapshot)
+{
+    struct head *head = lock_head(heads, database_id);
+    struct definitions_tag tag = {""};
+    if (snapshot_equal(snapshot, &head->offered))
+        tag = head->offered_tag;
+    pthread_mutex_unlock(&head->mutex);
+    return tag;
+}
+
 bool head_read(struct heads *heads, struct catalog *catalog, const struct id *database_id,
                int64_t max_staleness, struct snapshot *snapshot, int64_t *age, struct error *err)
 {
@@ -144,6 +169,7 @@ bool head_read(struct heads *heads, struct catalog *catalog, const struct id *da
     int64_t now = clock_steady();
     if (ok && (!head->offered_at || now - head->offered_at >= max_staleness)) {
         head->offered = head->record.snapshot;
+        head->offered_tag = present_tag(head);
         head->offered_at = now;
     }
     *snapshot = head->offered;

@@ -51,6 +51,15 @@ void heads_list_moved(struct heads *heads, struct buffer *ids);
  * older snapshots that were on offer to readers. */
 void heads_list_snapshots(struct heads *heads, struct buffer *snapshots);
 
+/* Snapshots with the same tag have the same tables, views and macros. An empty one says nothing. */
+struct definitions_tag {
+    char text[96];
+};
+
+/* The tag of a snapshot that head_read() has just given. */
+struct definitions_tag head_tag(struct heads *heads, const struct id *database_id,
+                                const struct snapshot *snapshot);
+
 /* The right to move one head. Once it has ended, its fencing number is refused with 40001.
  * Zeroed, it is no lease. */
 struct lease {

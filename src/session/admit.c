@@ -81,6 +81,7 @@ struct survey {
     bool outer_returning;
     bool outer_as;
     bool outer_to;
+    bool has_from;
     bool temporary;
 };
 
@@ -103,6 +104,7 @@ static void survey_word(struct survey *survey, const struct token recent[3], siz
     }
     survey->inner_copy |= opens_body && token_is(word, "COPY");
     survey->inner_write |= token_is(word, "nextval") || token_is(word, "setval");
+    survey->has_from |= token_is(word, "FROM") || token_is(word, "TABLE");
     if (depth > 0)
         return;
     survey->outer_returning |= token_is(word, "RETURNING") && !token_is(recent[1], ".");
@@ -244,6 +246,7 @@ static struct statement *admit_as_is(struct connection *connection, struct lexer
         .returns_rows =
             (form.flags & ROWS) || (form.kind == STATEMENT_CHANGE && survey.outer_returning),
         .writes = (form.flags & WRITES) || survey.inner_write,
+        .lists_only = token_is(lexer_peek(&text), "SELECT") && !survey.has_from,
         .changes_rows = form.kind == STATEMENT_CHANGE,
         .temporary = form.flags & TEMPORARY,
         .stands_alone = form.flags & ALONE,
@@ -268,8 +271,10 @@ struct statement *admit(struct connection *connection, struct lexer text, struct
     struct statement *statement =
         admit_as_is(connection, rewritten ? lexer_of(sql.data, sql.length) : text, traits, err);
     traits->rewritten = rewritten;
-    if (statement && rewritten && compat_is_catalog_query(text))
+    if (statement && rewritten && compat_is_catalog_query(text)) {
         statement_use_oids(statement);
+        traits->lists_only = true;
+    }
     buffer_free(&sql);
     return statement;
 }

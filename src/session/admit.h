@@ -13,6 +13,7 @@ struct traits {
     bool returns_rows;
     bool writes;       /* or may */
     bool changes_rows; /* and no definition */
+    bool lists_only;   /* reads no table: at most the catalog */
     bool temporary;    /* may leave a temporary object or a variable */
     bool stands_alone; /* cannot share an implicit transaction */
     bool rewritten;    /* by compat_rewrite(), so positions in errors are not the client's */

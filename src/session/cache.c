@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "cache/limits.h"
 #include "engine/result.h"
-#include "session/definitions.h"
 #include "session/reach.h"
 #include "session/visit.h"
 #include "sql/quote.h"
@@ -106,7 +105,7 @@ static bool find_key(struct session *session, struct portal *portal, uint64_t ro
 
     const struct transaction *transaction = &session->transaction;
     char *search_path = connection_search_path(session->connection);
-    uint64_t version = definitions_version();
+    uint64_t version = editions_definitions_version();
     struct reach reach;
     bool usable = search_path &&
                   reach_find(session->guest, portal->query->text, search_path, &reach) &&
@@ -118,7 +117,7 @@ static bool find_key(struct session *session, struct portal *portal, uint64_t ro
     }
 
     usable = usable && ok && guest_confirm_editions(session->guest, reach.editions, reach.count) &&
-             (!reach.has_writable || (version != 0 && version == definitions_version()));
+             (!reach.has_writable || (version != 0 && version == editions_definitions_version()));
     if (usable) {
         recording->version = reach.has_writable ? version : 0;
         make_key(session, portal, row_limit, search_path, &reach, recording);
@@ -205,7 +204,7 @@ void cache_end(struct session *session, const struct portal *portal, const struc
     }
     /* DuckDB may have bound a newer snapshot than the key names. */
     if (failure || !guest_editions_lasted(session->guest, result_bound_at(portal->result)) ||
-        (recording->version && recording->version != definitions_version())) {
+        (recording->version && recording->version != editions_definitions_version())) {
         file(session, NULL);
         return;
     }
@@ -227,7 +226,7 @@ void cache_note_statement(struct session *session, const struct traits *traits)
 {
     if (traits->writes && !traits->changes_rows && !session->defining) {
         session->defining = true;
-        definitions_begin_change();
+        editions_begin_defining();
     }
 }
 
@@ -235,6 +234,6 @@ void cache_note_visit_end(struct session *session)
 {
     if (session->defining && !session->transaction.in_engine) {
         session->defining = false;
-        definitions_end_change();
+        editions_end_defining();
     }
 }

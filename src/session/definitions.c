@@ -27,31 +27,6 @@ static const char listing_sql[] =
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static json_t *latest; /* by alias: {identity, definitions} */
-static uint64_t version = 1;
-static size_t changes_open;
-
-void definitions_begin_change(void)
-{
-    pthread_mutex_lock(&mutex);
-    changes_open++;
-    pthread_mutex_unlock(&mutex);
-}
-
-void definitions_end_change(void)
-{
-    pthread_mutex_lock(&mutex);
-    changes_open--;
-    version++;
-    pthread_mutex_unlock(&mutex);
-}
-
-uint64_t definitions_version(void)
-{
-    pthread_mutex_lock(&mutex);
-    uint64_t present = changes_open > 0 ? 0 : version;
-    pthread_mutex_unlock(&mutex);
-    return present;
-}
 
 static json_t *entry_for(json_t *definitions, const char *name)
 {
@@ -116,7 +91,7 @@ static json_t *make(struct guest *guest, const struct edition *edition, uint64_t
 {
     json_auto_t *definitions = ask_engine(edition);
     bool current = guest_confirm_editions(guest, edition, 1) &&
-                   (!edition->writable || definitions_version() == as_of);
+                   (!edition->writable || editions_definitions_version() == as_of);
     return current ? json_incref(definitions) : NULL;
 }
 
@@ -145,12 +120,12 @@ json_t *definitions_of(struct guest *guest, const struct edition *edition)
 {
     if (edition->blank)
         return json_object();
-    uint64_t as_of = edition->writable ? definitions_version() : 1;
+    uint64_t as_of = edition->writable ? editions_definitions_version() : 1;
     if (as_of == 0)
         return NULL;
     struct buffer key = {0};
     buffer_add_text(&key, "definitions ");
-    buffer_add_text(&key, edition->identity);
+    buffer_add_text(&key, edition->definitions);
     if (edition->writable)
         buffer_printf(&key, " %ju", (uintmax_t)as_of);
 

@@ -1,6 +1,6 @@
 /* session/definitions.h - the tables, views and macros of an edition, as the result cache must know
- * them. Listing macros takes DuckDB tens of milliseconds, so that is done once for a snapshot, by
- * one replica, and kept in the result cache itself. */
+ * them. Listing macros takes DuckDB tens of milliseconds, so that is done once for each change
+ * of them, by one replica, and kept in the result cache itself. */
 #ifndef BROOD_SESSION_DEFINITIONS_H
 #define BROOD_SESSION_DEFINITIONS_H
 
@@ -13,12 +13,5 @@
  * each name, in lowercase and whatever its schema, is {table?, macro?, sql: [text that it runs]}.
  */
 MUST_USE json_t *definitions_of(struct guest *guest, const struct edition *edition);
-
-/* Bracket a transaction that may change the definitions in a writable database. */
-void definitions_begin_change(void);
-void definitions_end_change(void);
-
-/* Changes with every such transaction, and is 0 while one is open. */
-uint64_t definitions_version(void);
 
 #endif

@@ -84,6 +84,7 @@ void transaction_record(struct session *session, const struct traits *traits, st
         return;
     bool never_started = failure && text_after(failure->sqlstate, "42");
     transaction->has_run |= !never_started;
+    transaction->has_read |= !never_started && !traits->lists_only;
     transaction->writes += traits->writes && !never_started;
     if (failure && text_after(failure->message, "Attempting to write to database"))
         error_hint(failure, "Statements sent together are one transaction. Put COMMIT between "

@@ -1,5 +1,6 @@
 #include "session/visit.h"
 
+#include "base/text.h"
 #include "engine/result.h"
 #include "meter/meter.h"
 #include "session/cache.h"
@@ -33,6 +34,15 @@ static bool restart(void *session, struct error *err)
     return transaction_undo_engine(session, err);
 }
 
+/* DuckDB cannot list its catalog in a transaction that has met a database which has since moved to
+ * a newer snapshot. One that has seen no table's rows loses nothing by starting again. */
+static bool can_list_again(const struct session *session, const struct error *err)
+{
+    return error_is(err, SQLSTATE_SERIALIZATION_FAILURE) &&
+           text_after(err->message, "Database name") && !session->transaction.has_read &&
+           session->transaction.writes == 0;
+}
+
 bool visit_attempt(struct session *session,
                    bool (*attempt)(struct session *session, void *argument, struct error *err),
                    void *argument, struct error *err)
@@ -42,6 +52,9 @@ bool visit_attempt(struct session *session,
             settings_apply_path(session->settings, session->connection, err) &&
             attempt(session, argument, err))
             return true;
+        if (can_list_again(session, err) && guest_check(session->guest, err) &&
+            restart(session, err))
+            continue;
         meter_drop_turn(session->meter); /* mending may wait for a lease */
         if (!guest_mend(session->guest, session->transaction.has_run ? NULL : restart, session,
                         err))

@@ -95,11 +95,15 @@ static bool open_to_read(struct request *request, struct error *err)
         request->reply = message_pack("{s:I}", "age", (json_int_t)age);
         return true;
     }
+    struct id database_id = field_id(source, "database_id");
+    struct definitions_tag tag = head_tag(request->warehouse->heads, &database_id, &snapshot);
     struct hold *hold = begin_hold(request, source);
-    if (hand_over(request, hold, RIGHTS_READ, &snapshot, age, err))
-        return true;
-    hold_close(hold, request->catalog);
-    return false;
+    if (!hand_over(request, hold, RIGHTS_READ, &snapshot, age, err)) {
+        hold_close(hold, request->catalog);
+        return false;
+    }
+    json_object_set_new(request->reply.body, "definitions", json_string(tag.text));
+    return true;
 }
 
 static bool open_to_write(struct request *request, enum lease_patience patience, struct error *err)
@@ -213,6 +217,12 @@ static bool open_scratch(struct request *request, struct error *err)
     return (request->reply.fd = warehouse_open_scratch(request->warehouse, err)) >= 0;
 }
 
+static bool note_definitions(struct request *request, struct error *err UNUSED)
+{
+    duckling_note_definitions(request->duckling, (uint64_t)field_integer(request->body, "version"));
+    return true;
+}
+
 static bool find_result(struct request *request, struct error *err)
 {
     return results_find(request->warehouse->results, request->duckling, &request->frame.message,
@@ -274,6 +284,7 @@ static const struct verb {
     {"open_upload", open_upload, AT_ONCE},
     {"report", report, AT_ONCE},
     {"open_scratch", open_scratch, AT_ONCE},
+    {"definitions", note_definitions, AT_ONCE},
     {"find_result", find_result, AT_ONCE},
     {"file_result", file_result, AT_ONCE},
     {"run", run_operation, MAY_WAIT},

@@ -4,7 +4,39 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "ipc/channel.h"
 #include "workspace/state.h"
+
+/* Held while the gateway is told, so that it hears of changes in order and before their commits. */
+static pthread_mutex_t defining = PTHREAD_MUTEX_INITIALIZER;
+static size_t definers;
+static uint64_t definitions_made = 1;
+static _Atomic uint64_t definitions_version = 1;
+
+static void count_definer(bool begins)
+{
+    pthread_mutex_lock(&defining);
+    definers += begins ? 1 : (size_t)-1;
+    definitions_version = definers > 0 ? 0 : ++definitions_made;
+    channel_notify(workspace.gateway, "definitions",
+                   message_pack("{s:I}", "version", (json_int_t)definitions_version));
+    pthread_mutex_unlock(&defining);
+}
+
+void editions_begin_defining(void)
+{
+    count_definer(true);
+}
+
+void editions_end_defining(void)
+{
+    count_definer(false);
+}
+
+uint64_t editions_definitions_version(void)
+{
+    return definitions_version;
+}
 
 static void identify(const struct attach *attach, struct edition *edition)
 {
@@ -16,6 +48,8 @@ static void identify(const struct attach *attach, struct edition *edition)
         text_write(edition->identity, sizeof edition->identity, "%s %s %" PRIu64 " %s %" PRIu64,
                    snapshot->map.text, wals[WAL_MAIN].object.text, wals[WAL_MAIN].length,
                    wals[WAL_CHECKPOINT].object.text, wals[WAL_CHECKPOINT].length);
+    text_write(edition->definitions, sizeof edition->definitions, "%s",
+               *attach->definitions ? attach->definitions : edition->identity);
 }
 
 enum edition_search guest_find_edition(struct guest *guest, const char *name,

@@ -19,6 +19,9 @@ struct edition {
     /* Of a read-only edition, the same in every duckling. Of a writable one, only of this attach.
      */
     char identity[192];
+
+    /* Of a read-only edition, shared by others that have the same tables, views and macros. */
+    char definitions[192];
 };
 
 enum edition_search {
@@ -37,5 +40,12 @@ MUST_USE bool guest_confirm_editions(struct guest *guest, const struct edition *
 
 /* Whether no attach had begun to change by that steady time. */
 MUST_USE bool guest_editions_lasted(struct guest *guest, int64_t until);
+
+/* Bracket a transaction that may change the definitions in a writable database. */
+void editions_begin_defining(void);
+void editions_end_defining(void);
+
+/* Changes with every such transaction, and is 0 while one is open. */
+uint64_t editions_definitions_version(void);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/field.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "ipc/channel.h"
 #include "shim/shim.h"
 #include "store/snapshot_json.h"
@@ -147,6 +148,8 @@ bool gateway_open_volume(struct database *database, const struct message *reply,
         .snapshot = snapshot_from_json(json_object_get(reply->body, "snapshot")),
         .writable = writable,
     };
+    text_write(attach->definitions, sizeof attach->definitions, "%s",
+               field_text_or(reply->body, "definitions", ""));
     count_volume(database, 1);
     const struct buffer *map = reply->blob.length > 0 ? &reply->blob : &workspace.blank_map;
     attach->volume = volume_open(&attach->snapshot, map, writable, &host, hold, err);

@@ -21,6 +21,7 @@
 struct attach {
     int64_t hold; /* the gateway's number for it */
     struct snapshot snapshot;
+    char definitions[96]; /* the gateway's tag for its tables, views and macros; may be empty */
     bool writable;
     struct volume *volume;
     struct mount *mount;

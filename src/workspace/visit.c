@@ -47,7 +47,9 @@ static void get_ready(struct guest *guest, bool lists_all)
 {
     for (struct database *each = workspace.databases; each; each = each->hh.next) {
         const struct use *use = guest_find_use(guest, each);
-        if (!id_is_set(&each->source) || (use && use->earlier && each->attach.volume))
+        bool kept =
+            (use && use->earlier) || (!each->may_write && (guest->holds & GUEST_HOLDS_TRANSACTION));
+        if (!id_is_set(&each->source) || (kept && each->attach.volume))
             continue;
         if (use && use->now)
             ensure(guest, each, use->earlier ? WANT_TO_READ : appetite_for(guest, each));

@@ -193,3 +193,14 @@ def test_those_who_wait_survive_the_end_of_the_session_that_runs_it(account, con
         session.send(wire.query(SLOW))
     first.close()
     assert [session.exchange().rows for session in others] == [[(str(expected),)]] * 3
+
+
+def test_a_view_that_becomes_volatile_is_no_longer_cached(account, connection):
+    connection.execute("CREATE TABLE t AS SELECT 1 AS n; CREATE VIEW v AS SELECT 0.5 FROM t")
+    replica = account.read_scaling().connect(max_staleness="0s")
+    other = account.connect()
+    other.execute("BEGIN; CREATE OR REPLACE VIEW v AS SELECT random() FROM t LIMIT 1")
+    connection.execute("INSERT INTO t VALUES (2)")
+    assert replica.rows("FROM v") == replica.rows("FROM v")
+    other.execute("COMMIT")
+    assert replica.rows("FROM v") != replica.rows("FROM v")

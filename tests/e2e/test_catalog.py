@@ -319,3 +319,14 @@ def test_names_whose_hashes_collide_get_different_oids(connection):
     (first, *one), (second, *other) = connection.rows(sql)
     assert second == first + 1
     assert [one, other] == [[name, name] for name in sorted(names)]
+
+
+def test_a_transaction_goes_on_listing_while_its_replica_moves_on(account, connection):
+    connection.execute("CREATE TABLE t AS SELECT 1 AS x")
+    replicas = account.read_scaling()
+    browser, other = (replicas.connect(session_hint="a", max_staleness="0s") for _ in range(2))
+    browser.execute("BEGIN; SELECT 1")
+    for n in range(2, 4):
+        assert browser.value("SELECT count(*) FROM pg_class WHERE relname = 't'") == 1
+        connection.execute(f"UPDATE t SET x = {n}")
+        assert other.value("FROM t") == n
