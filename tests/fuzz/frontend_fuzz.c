@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "pg/call.h"
 #include "pg/frontend.h"
 
 static void check_inside(struct reader body, const char *bytes, size_t length)
@@ -54,5 +55,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct pg_execute execute;
     if (pg_decode_execute(body, &execute, &err))
         check_text(body, execute.portal);
+
+    struct pg_call call;
+    if (pg_decode_call(body, &call, &err)) {
+        check_text(body, call.sql);
+        check_text(body, call.parameters);
+    }
     return 0;
 }
