@@ -204,7 +204,7 @@ void plan_add_survey(struct buffer *sql, const struct plan *plan, bool is_sample
     add_from(sql, plan, false);
     if (is_sample)
         buffer_printf(sql, " LIMIT %zu)) WHERE trim(v) <> ''",
-                      MAX(MIN(SAMPLE_ROWS, MOST_MISFITS / plan->count), 50));
+                      MAX(MIN(SAMPLE_ROWS, MOST_MISFITS / MAX(plan->count, 1)), 50));
     else
         buffer_printf(sql, ")) WHERE trim(v) <> '' LIMIT %d", MOST_MISFITS);
     buffer_add_text(sql, ") GROUP BY 1, 2 ORDER BY count(*) DESC, 1, 2");

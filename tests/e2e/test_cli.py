@@ -209,8 +209,9 @@ def test_an_organization_is_run_from_the_command_line(server):
     run("token delete reports -u bi_tool")
     with pytest.raises(wire.Refusal, match="28P01"):
         admin.with_token(token).wire()
-    for line in "share drop shop", "user suspend bi_tool", "user resume bi_tool":
-        run(line)
+    run("share drop shop")
+    run("user suspend bi_tool")
     run("user transfer bi_tool ann")
+    run("user resume bi_tool")
     run("user delete bi_tool")
     assert "bi_tool" not in run("user list")

@@ -70,7 +70,7 @@ const struct command people_commands[] = {
      REST("POST", "/v1/users/{username}/suspend", .sentence = "Suspended user {username}.")},
     {"user resume", "USER", "let a suspended user in again", .examples = "brood user resume ann",
      REST("POST", "/v1/users/{username}/resume", .sentence = "Resumed user {username}.")},
-    {"user transfer", "USER TO", "give a user's databases and shares to another",
+    {"user transfer", "USER TO", "give a suspended user's databases and shares to another",
      .examples = "brood user transfer ann bob",
      REST("POST", "/v1/users/{username}/transfer",
           .sentence = "What {username} owned is now {to}'s.")},
