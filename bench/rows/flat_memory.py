@@ -73,6 +73,6 @@ def measure(lab: Lab) -> Iterator[Result]:
             account = server.account()
             before = server.peak_memory()
             transfer(account, size)
-            growth = server.peak_memory() - before
+            growth = max(0, server.peak_memory() - before)  # the kernel counts roughly
         verdict = Verdict(size_text(growth), f"<= {size_text(MOST_GROWTH)}", growth <= MOST_GROWTH)
         yield Result(f"Gateway's growth, {size_text(size)} {way}", {}, verdict)
