@@ -55,7 +55,7 @@ static const char *translate(const char *text)
 
 /* A statement is edited as a whole, so Enter only breaks the line until it is complete. The keys
  * that these functions push are bound in open_line(). */
-static unsigned char on_enter(EditLine *line, int key UNUSED)
+static unsigned char on_enter(EditLine *line, wint_t key UNUSED)
 {
     const LineInfo *info = el_line(line);
     char *text = memory_copy(info->buffer, (size_t)(info->lastchar - info->buffer));
@@ -68,7 +68,7 @@ static unsigned char on_enter(EditLine *line, int key UNUSED)
     return el_insertstr(line, "\n") == 0 ? CC_REFRESH : CC_ERROR;
 }
 
-static unsigned char on_up(EditLine *line, int key UNUSED)
+static unsigned char on_up(EditLine *line, wint_t key UNUSED)
 {
     const LineInfoW *info = el_wline(line);
     bool has_line_above = wmemchr(info->buffer, '\n', (size_t)(info->cursor - info->buffer));
@@ -76,7 +76,7 @@ static unsigned char on_up(EditLine *line, int key UNUSED)
     return CC_NORM;
 }
 
-static unsigned char on_down(EditLine *line, int key UNUSED)
+static unsigned char on_down(EditLine *line, wint_t key UNUSED)
 {
     const LineInfoW *info = el_wline(line);
     bool has_line_below = wmemchr(info->cursor, '\n', (size_t)(info->lastchar - info->cursor));
@@ -111,9 +111,9 @@ static void open_line(struct editor *editor)
     el_set(line, EL_SIGNAL, 1);
     el_set(line, EL_PROMPT, prompt);
     el_set(line, EL_HIST, history, editor->history);
-    el_set(line, EL_ADDFN, "brood-enter", "run the statement, or break the line", on_enter);
-    el_set(line, EL_ADDFN, "brood-up", "go up a line, or back in the history", on_up);
-    el_set(line, EL_ADDFN, "brood-down", "go down a line, or on in the history", on_down);
+    el_wset(line, EL_ADDFN, L"brood-enter", L"run the statement, or break the line", on_enter);
+    el_wset(line, EL_ADDFN, L"brood-up", L"go up a line, or back in the history", on_up);
+    el_wset(line, EL_ADDFN, L"brood-down", L"go down a line, or on in the history", on_down);
     for (size_t i = 0; i < COUNT_OF(bindings); i++)
         el_set(line, EL_BIND, bindings[i][0], bindings[i][1], NULL);
 }
