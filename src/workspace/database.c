@@ -141,6 +141,7 @@ static bool install(struct database *database, const struct message *grant, bool
         return error_hint(err, "%s", cause.hint);
     }
     database->attach = new;
+    database->attached_at = clock_steady();
     database->was_attached = true;
     return !writable || volume_wal_frames(new.volume) <= MOST_INHERITED_FRAMES ||
            database_checkpoint(database, err);

@@ -19,10 +19,25 @@ struct keeper {
 
 static struct keeper *keepers;
 
+static bool is_at_work(const struct guest *guest)
+{
+    return guest->visiting || (guest->holds & GUEST_HOLDS_TRANSACTION);
+}
+
 static bool is_anyone_at_work(void)
 {
     for (const struct guest *guest = workspace.guests; guest; guest = guest->hh.next) {
-        if (guest->visiting || (guest->holds & GUEST_HOLDS_TRANSACTION))
+        if (is_at_work(guest))
+            return true;
+    }
+    return false;
+}
+
+/* Whether some session has been at work since before the present attach was made. */
+static bool may_have_earlier_readers(const struct database *database)
+{
+    for (const struct guest *guest = workspace.guests; guest; guest = guest->hh.next) {
+        if (is_at_work(guest) && guest->at_work_since <= database->attached_at)
             return true;
     }
     return false;
@@ -30,8 +45,9 @@ static bool is_anyone_at_work(void)
 
 void keeper_keep(const struct database *database)
 {
-    if (database->volumes < 2)
-        return; /* nobody has an earlier attach */
+    keeper_let_go();
+    if (!may_have_earlier_readers(database))
+        return;
     struct error err;
     workspace_unlock();
     struct connection *connection = connection_open(&err);

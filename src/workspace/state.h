@@ -40,6 +40,7 @@ struct database {
 
     struct attach attach; /* its volume is NULL unless attached */
     int64_t fresh_at;     /* when a read-only attach was last known to be the newest */
+    int64_t attached_at;
     bool was_attached;
     size_t volumes; /* that are open, also older ones that transactions still read */
 
@@ -79,7 +80,8 @@ struct guest {
     uint64_t detaches_seen;
     int64_t deadline; /* of the visit; 0 for none */
     int64_t left_at;
-    int64_t disturbed_at; /* see workspace/edition.h */
+    int64_t at_work_since; /* in a visit or a transaction */
+    int64_t disturbed_at;  /* see workspace/edition.h */
 
     struct use *uses;
     size_t use_count;

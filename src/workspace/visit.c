@@ -110,6 +110,8 @@ bool guest_enter(struct guest *guest, const struct visit *visit, struct error *e
     char *search_path = has_sql ? connection_search_path(guest->connection) : NULL;
 
     workspace_lock();
+    if (!(guest->holds & GUEST_HOLDS_TRANSACTION))
+        guest->at_work_since = clock_steady();
     guest->visit = *visit;
     guest->visiting = true;
     guest->mends_left = MOST_MENDS;
