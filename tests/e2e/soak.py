@@ -158,7 +158,9 @@ def soak(server, options):
             "session_hint": chance.choice(("", f"person{n}")),
         }
         connections.append((ledger, Connection(ledger.reader, **keys)))
-        audit(connections[-1][1], 0)
+    with ThreadPoolExecutor(32) as pool:
+        list(pool.map(lambda each: audit(each[1], 0), connections))
+    print(f"{len(connections):,} connections are open", flush=True)
 
     with ThreadPoolExecutor(ACCOUNTS + READING_THREADS + 1) as pool:
         jobs = [pool.submit(write, ledger) for ledger in ledgers]
