@@ -2,7 +2,7 @@
 # to themselves, so the tree works under any prefix.
 set_target_properties(brood-duckling PROPERTIES INSTALL_RPATH $ORIGIN/../../lib/brood)
 install(TARGETS brood DESTINATION bin)
-install(TARGETS brood-duckling DESTINATION libexec/brood)
+install(TARGETS brood-duckling brood-sync DESTINATION libexec/brood)
 install(FILES ${CMAKE_BINARY_DIR}/lib/brood/libduckdb.so DESTINATION lib/brood)
 install(FILES ${samples} DESTINATION share/brood)
 install(FILES packaging/brood.service DESTINATION lib/systemd/system)

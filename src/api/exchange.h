@@ -42,6 +42,7 @@ struct route {
 /* Runs the route's operation on the JSON body, or the query of a GET, and the path's arguments. */
 extern const struct endpoint operation_endpoint;
 extern const struct endpoint public_operation_endpoint;
+extern const struct endpoint sync_endpoint; /* adds the `kind` that its path names */
 extern const struct endpoint health_endpoint;
 extern const struct endpoint metrics_endpoint;
 extern const struct endpoint endpoints_endpoint;

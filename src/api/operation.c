@@ -14,5 +14,14 @@ static bool respond(struct exchange *exchange, struct error *err)
                                                   exchange->route->operation, arguments, err));
 }
 
+static bool respond_for_kind(struct exchange *exchange, struct error *err)
+{
+    const char *plural = text_after(exchange->route->path, "/v1/");
+    json_object_set_new(exchange->arguments, "kind",
+                        json_stringn(plural, strcspn(plural, "/") - 1));
+    return respond(exchange, err);
+}
+
+const struct endpoint sync_endpoint = {.respond = respond_for_kind};
 const struct endpoint operation_endpoint = {.respond = respond};
 const struct endpoint public_operation_endpoint = {.respond = respond, .is_public = true};

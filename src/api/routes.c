@@ -8,6 +8,7 @@
 #include "net/url.h"
 
 #define OPERATION(name) &operation_endpoint, name
+#define SYNC(name)      &sync_endpoint, name
 #define PUBLIC(name)    &public_operation_endpoint, name
 
 static const struct route routes[] = {
@@ -95,6 +96,32 @@ static const struct route routes[] = {
     {"POST", "/v1/users/{username}/attachments", OPERATION("attach")},
     {"DELETE", "/v1/users/{username}/attachments/{name}", OPERATION("detach")},
 
+    {"GET", "/v1/connections", SYNC("list_syncs")},
+    {"POST", "/v1/connections", SYNC("create_sync")},
+    {"GET", "/v1/connections/{id}", SYNC("get_sync")},
+    {"PATCH", "/v1/connections/{id}", SYNC("update_sync")},
+    {"DELETE", "/v1/connections/{id}", SYNC("delete_sync")},
+    {"POST", "/v1/connections/{id}/force_update", SYNC("force_sync")},
+    {"GET", "/v1/connections/{id}/logs", SYNC("list_sync_runs")},
+    {"GET", "/v1/datasets", SYNC("list_syncs")},
+    {"POST", "/v1/datasets", SYNC("create_sync")},
+    {"GET", "/v1/datasets/{id}", SYNC("get_sync")},
+    {"PATCH", "/v1/datasets/{id}", SYNC("update_sync")},
+    {"DELETE", "/v1/datasets/{id}", SYNC("delete_sync")},
+    {"POST", "/v1/datasets/{id}/force_update", SYNC("force_sync")},
+    {"GET", "/v1/datasets/{id}/logs", SYNC("list_sync_runs")},
+    {"POST", "/v1/datasets/{id}/archive", SYNC("archive_sync")},
+    {"POST", "/v1/datasets/{id}/unarchive", SYNC("unarchive_sync")},
+    {"GET", "/v1/targets", SYNC("list_syncs")},
+    {"POST", "/v1/targets", SYNC("create_sync")},
+    {"GET", "/v1/targets/{id}", SYNC("get_sync")},
+    {"PATCH", "/v1/targets/{id}", SYNC("update_sync")},
+    {"DELETE", "/v1/targets/{id}", SYNC("delete_sync")},
+    {"POST", "/v1/targets/{id}/force_update", SYNC("force_sync")},
+    {"GET", "/v1/targets/{id}/logs", SYNC("list_sync_runs")},
+    {"POST", "/v1/targets/{id}/archive", SYNC("archive_sync")},
+    {"POST", "/v1/targets/{id}/unarchive", SYNC("unarchive_sync")},
+
     {"GET", "/v1/endpoints", &endpoints_endpoint, NULL},
     {"POST", "/v1/uploads", &upload_endpoint, NULL},
     {"POST", "/v1/uploads/load", &load_endpoint, NULL},
@@ -139,7 +166,9 @@ const struct route *routes_find(const char *method, const char *path, json_t **a
     *arguments = json_object();
     for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
         json_object_clear(*arguments);
-        if (!match_path(route->path, path, *arguments))
+        /* Faraday's guide writes the paths of sync without a version. */
+        bool is_bare = route->endpoint == &sync_endpoint && !text_after(path, "/v1/");
+        if (!match_path(route->path + (is_bare ? strlen("/v1") : 0), path, *arguments))
             continue;
         if (text_equal(route->method, method) ||
             (text_equal(method, "HEAD") && text_equal(route->method, "GET")))

@@ -6,10 +6,10 @@
 
 #include "base/error.h"
 #include "base/field.h"
+#include "base/memory.h"
 #include "base/text.h"
 
-/* Takes a URL or HOST:PORT. An IPv6 address loses its brackets. */
-static bool split(const char *text, struct postgres_address *address, struct error *err)
+bool postgres_split(const char *text, struct postgres_address *address, struct error *err)
 {
     CURLU *url = curl_url();
     char *host = NULL;
@@ -41,13 +41,13 @@ bool postgres_find(struct client *client, const char *given, struct postgres_add
     const struct target *target = client_target(client);
     *address = (struct postgres_address){.needs_tls = text_after(target->url, "https://")};
     if (given)
-        return split(given, address, err);
+        return postgres_split(given, address, err);
 
     struct postgres_address pg, http;
     json_auto_t *endpoints = client_call(client, "GET", "/v1/endpoints", NULL, err);
-    if (!endpoints || !split(target->url, address, err) ||
-        !split(field_text_or(endpoints, "pg", ""), &pg, err) ||
-        !split(field_text_or(endpoints, "http", ""), &http, err))
+    if (!endpoints || !postgres_split(target->url, address, err) ||
+        !postgres_split(field_text_or(endpoints, "pg", ""), &pg, err) ||
+        !postgres_split(field_text_or(endpoints, "http", ""), &http, err))
         return false;
 
     memcpy(address->port, pg.port, sizeof pg.port);
@@ -79,6 +79,20 @@ static void explain_login(const PGconn *connection, struct error *err)
     error_hint(err, "If the Postgres port is published at another address, name it with --pg.");
 }
 
+PGconn *postgres_dial(const char *const settings[][2], size_t count)
+{
+    const char **keys = memory_new(count + 1, sizeof *keys);
+    const char **values = memory_new(count + 1, sizeof *values);
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = settings[i][0];
+        values[i] = settings[i][1];
+    }
+    PGconn *connection = PQconnectdbParams(keys, values, false);
+    free(values);
+    free(keys);
+    return connection;
+}
+
 PGconn *postgres_connect(struct client *client, const struct postgres_address *address,
                          const char *database, const char *options, struct error *err)
 {
@@ -102,13 +116,7 @@ PGconn *postgres_connect(struct client *client, const struct postgres_address *a
         {"client_encoding", "UTF8"},
         {"application_name", "brood sql"},
     };
-    const char *keys[COUNT_OF(settings) + 1] = {0};
-    const char *values[COUNT_OF(settings) + 1] = {0};
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        keys[i] = settings[i][0];
-        values[i] = settings[i][1];
-    }
-    PGconn *connection = PQconnectdbParams(keys, values, false);
+    PGconn *connection = postgres_dial(settings, COUNT_OF(settings));
     if (PQstatus(connection) == CONNECTION_OK)
         return connection;
     explain_login(connection, err);

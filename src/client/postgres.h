@@ -24,4 +24,10 @@ MUST_USE PGconn *postgres_connect(struct client *client, const struct postgres_a
 /* Fills `err` from a failed result, which may be NULL. Returns false. */
 bool postgres_explain(const PGconn *connection, const PGresult *result, struct error *err);
 
+/* Takes a URL or HOST:PORT. An IPv6 address loses its brackets. */
+MUST_USE bool postgres_split(const char *text, struct postgres_address *address, struct error *err);
+
+/* Connects with pairs of a libpq keyword and its value. The caller checks PQstatus(). */
+MUST_USE PGconn *postgres_dial(const char *const settings[][2], size_t count);
+
 #endif

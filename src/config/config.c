@@ -78,6 +78,14 @@ static const struct option options[] = {
     {NUMBER(price_cpu_hour), "0", "what usage reports charge for an hour of one core"},
     {NUMBER(price_gb_month), "0", "and for a gigabyte stored for 30 days"},
 
+    {TEXT(sync_allow, "LIST"),
+     "pg.*.motherduck.com:5432,s3.amazonaws.com:443,s3.*.amazonaws.com:443",
+     "hosts and networks that sync may reach"},
+    {TEXT(sync_ca, "FILE"), "/etc/ssl/certs/ca-certificates.crt",
+     "the authorities that sync trusts"},
+    {COUNT(sync_workers), "8", "sync runs at once, half of them for one account; 0 for none"},
+    {DURATION(sync_timeout), "6h", "how long a sync run may take"},
+
     {SIZE(cache_size), "256MB", "the memory of the result cache"},
     {COUNT(max_connections), "5000", "Postgres connections at once"},
     {COUNT(max_http_connections), "5000", "HTTP connections at once"},

@@ -53,6 +53,11 @@ struct config {
     double price_cpu_hour;
     double price_gb_month;
 
+    char *sync_allow;
+    char *sync_ca;
+    int64_t sync_workers;
+    int64_t sync_timeout;
+
     int64_t cache_size;
     int64_t max_connections;
     int64_t max_http_connections;

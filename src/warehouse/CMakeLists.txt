@@ -1,2 +1,2 @@
-brood_folder(warehouse USES backup base cache catalog collector config flock heads net sql store usage
+brood_folder(warehouse USES backup base cache catalog collector config flock heads net sql store sync usage
              PACKAGES libsodium)

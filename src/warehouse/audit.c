@@ -47,6 +47,7 @@ static const char *const logged_arguments[] = {
     "grantees",
     "id",
     "include_pattern",
+    "kind",
     "limits",
     "name",
     "organization",

@@ -90,6 +90,12 @@ bool deny(struct error *err, const char *reason)
     return error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied: %s", reason);
 }
 
+json_t *parse_column(const json_t *row, const char *column)
+{
+    const char *text = field_text(row, column);
+    return text ? json_loads(text, 0, NULL) : NULL;
+}
+
 json_t *show_time(const json_t *row, const char *column)
 {
     return field_is_set(row, column) ? json_string(clock_format(field_integer(row, column)).text)

@@ -60,6 +60,9 @@ MUST_USE bool check_remark(const char *field, const char *text, struct error *er
 /* Sets 42501, with "permission denied: " before the reason. Returns false. */
 bool deny(struct error *err, const char *reason);
 
+/* A column of JSON text, or NULL. The caller owns it. */
+MUST_USE json_t *parse_column(const json_t *row, const char *column);
+
 /* A column of time as the API shows it, or null. The caller owns it. */
 MUST_USE json_t *show_time(const json_t *row, const char *column);
 

@@ -8,6 +8,7 @@
 #include "warehouse/audit.h"
 #include "warehouse/errands.h"
 #include "warehouse/exports.h"
+#include "warehouse/runner.h"
 #include "warehouse/tokens.h"
 #include "warehouse/uploads.h"
 
@@ -61,6 +62,7 @@ static const struct chore {
     {uploads_expire, MINUTE},
     {exports_expire, MINUTE},
     {errands_watch, 100 * MILLISECOND},
+    {runner_dispatch, 250 * MILLISECOND},
     {save_history, SECOND},
     {collect_garbage, 250 * MILLISECOND},
 };

@@ -36,6 +36,7 @@ static const struct possession possessions[] = {
 /* What ends with the account $1, apart from its databases. */
 static const char *const farewells[] = {
     "DELETE FROM tokens WHERE account_id = $1",
+    "DELETE FROM syncs WHERE account_id = $1",
     "DELETE FROM invites WHERE inviter_id = $1",
     "DELETE FROM role_members WHERE account_id = $1",
     "DELETE FROM share_grants WHERE account_id = $1",

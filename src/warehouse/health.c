@@ -23,6 +23,11 @@ bool health_sample(struct call *call, struct error *err)
         return false;
     const json_t *live = catalog_row(
         call->catalog, "SELECT count(*) AS count FROM databases WHERE dropped_at IS NULL", "");
+    const json_t *failing = catalog_row(call->catalog,
+                                        "SELECT count(*) AS count FROM syncs "
+                                        "WHERE status_error IS NOT NULL AND archived_at IS NULL",
+                                        "");
+    metric_set(METRIC_SYNCS_FAILING, field_integer(failing, "count"));
     metric_set(METRIC_DATABASES, field_integer(live, "count"));
     metric_set(METRIC_STORED_BYTES, (int64_t)stored);
     metric_set(METRIC_FREE_BYTES, (int64_t)(disk.f_bavail * disk.f_frsize));

@@ -27,6 +27,8 @@ struct warehouse {
     struct usage *usage;
     struct results *results;
     struct pool *requests; /* of ducklings, that may take long */
+    struct vault *vault;
+    struct runner *runner;
     struct chores *chores;
     struct collector *collector;
 };

@@ -20,6 +20,7 @@
 #include "warehouse/shares.h"
 #include "warehouse/snapshots.h"
 #include "warehouse/storage.h"
+#include "warehouse/syncs.h"
 #include "warehouse/tokens.h"
 
 /* What a token must be. Each level includes the ones before it. */
@@ -117,6 +118,16 @@ static const struct operation {
     {"grant_share", grants_add, ROLE_BUILDER, READ_WRITE, AUDITED},
     {"revoke_share", grants_remove, ROLE_EXPLORER, READ_WRITE, AUDITED},
     {"show_share_grants", grants_show, ROLE_EXPLORER, ANY_TOKEN, QUIET},
+
+    {"create_sync", syncs_create, ROLE_EXPLORER, READ_WRITE, AUDITED},
+    {"list_syncs", syncs_list, ROLE_EXPLORER, READ_WRITE, QUIET},
+    {"get_sync", syncs_get, ROLE_EXPLORER, READ_WRITE, QUIET},
+    {"update_sync", syncs_update, ROLE_EXPLORER, READ_WRITE, AUDITED},
+    {"delete_sync", syncs_delete, ROLE_EXPLORER, READ_WRITE, AUDITED},
+    {"force_sync", syncs_force, ROLE_EXPLORER, READ_WRITE, AUDITED},
+    {"archive_sync", syncs_archive, ROLE_EXPLORER, READ_WRITE, AUDITED},
+    {"unarchive_sync", syncs_unarchive, ROLE_EXPLORER, READ_WRITE, AUDITED},
+    {"list_sync_runs", syncs_list_runs, ROLE_EXPLORER, READ_WRITE, QUIET},
 
     {"list_all_databases", attachments_list_all, ROLE_EXPLORER, ANY_TOKEN, QUIET},
     {"list_attachments", attachments_list, ROLE_EXPLORER, ANY_TOKEN, QUIET},

@@ -22,12 +22,6 @@ struct terms {
     json_t *limits;
 };
 
-static json_t *parse_column(const json_t *row, const char *column)
-{
-    const char *text = field_text(row, column);
-    return text ? json_loads(text, 0, NULL) : NULL;
-}
-
 json_t *tokens_show(const json_t *row)
 {
     bool read_scaling = field_flag(row, "read_scaling");

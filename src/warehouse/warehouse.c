@@ -24,7 +24,9 @@
 #include "warehouse/passwords.h"
 #include "warehouse/requests.h"
 #include "warehouse/results.h"
+#include "warehouse/runner.h"
 #include "warehouse/uploads.h"
+#include "warehouse/vault.h"
 
 #define REQUEST_THREADS 1024
 
@@ -85,6 +87,9 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     warehouse->collector = collector_new(&(struct grounds){
         warehouse->config, warehouse->folder_fd, warehouse->catalogs, warehouse->objects,
         warehouse->heads, warehouse->holds, warehouse->flocks});
+    if (!(warehouse->vault = vault_open(warehouse->folder_fd, err)) ||
+        !(warehouse->runner = runner_open(warehouse, err)))
+        return false;
     warehouse->chores = chores_start(warehouse);
     return true;
 }
@@ -105,6 +110,8 @@ void warehouse_close(struct warehouse *warehouse)
     if (!warehouse)
         return;
     chores_stop(warehouse->chores);
+    runner_close(warehouse->runner);
+    vault_close(warehouse->vault);
     flocks_stop(warehouse->flocks);
     pool_free(warehouse->requests);
     flocks_close(warehouse->flocks);

@@ -221,6 +221,46 @@ CREATE TABLE uploads (
     expires_at BIGINT NOT NULL
 );
 
+-- Connections to other servers, and the datasets and targets that use them.
+CREATE TABLE syncs (
+    id                TEXT PRIMARY KEY,
+    kind              TEXT NOT NULL, -- connection, dataset or target
+    account_id        TEXT NOT NULL REFERENCES accounts,
+    token_id          TEXT, -- whose rights it runs with; may be gone. NULL for the account's own
+    connection_id     TEXT REFERENCES syncs,
+    settings          TEXT NOT NULL, -- a JSON object, as the API takes it, without credentials
+    credentials       TEXT,          -- see warehouse/vault.h
+    status            TEXT NOT NULL DEFAULT 'new',
+    status_error      TEXT,
+    outcome           TEXT, -- a JSON object, from the last run that succeeded
+    -- While these differ, the next run loads everything.
+    generation        BIGINT NOT NULL DEFAULT 1,
+    loaded_generation BIGINT NOT NULL DEFAULT 0,
+    failures          BIGINT NOT NULL DEFAULT 0, -- in a row
+    run_id            TEXT, -- while it runs
+    due_at            BIGINT,
+    output_at         BIGINT,
+    created_at        BIGINT NOT NULL,
+    updated_at        BIGINT NOT NULL,
+    archived_at       BIGINT
+);
+CREATE INDEX syncs_by_account ON syncs (account_id, kind, created_at);
+CREATE INDEX syncs_by_connection ON syncs (connection_id);
+CREATE INDEX syncs_by_due_time ON syncs (due_at);
+CREATE INDEX syncs_running ON syncs (account_id) WHERE run_id IS NOT NULL;
+
+CREATE TABLE sync_runs (
+    id           TEXT PRIMARY KEY, -- also that of the run's token
+    sync_id      TEXT NOT NULL REFERENCES syncs ON DELETE CASCADE,
+    status       TEXT NOT NULL DEFAULT 'running',
+    status_error TEXT,
+    row_count    BIGINT NOT NULL DEFAULT 0,
+    notes        TEXT NOT NULL DEFAULT '[]',
+    started_at   BIGINT NOT NULL,
+    finished_at  BIGINT
+);
+CREATE INDEX sync_runs_by_sync ON sync_runs (sync_id, started_at);
+
 -- What each share shows. `snapshot_id` is NULL if that is the database's head. `is_derived` marks a
 -- snapshot that follows the head, and is brought up to date on demand.
 CREATE VIEW share_sources AS

@@ -1,0 +1,55 @@
+/* brood-sync: the worker process of one run. See sync/job.h. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "base/text.h"
+#include "sync/job.h"
+
+static bool run(struct job *job, struct error *err)
+{
+    if (text_equal(job->kind, "connection"))
+        return connection_check(job, err);
+    return text_equal(job->kind, "dataset") ? dataset_pull(job, err) : target_push(job, err);
+}
+
+static void report_failure(const struct error *err)
+{
+    char message[sizeof err->message + sizeof err->hint + 2];
+    text_write(message, sizeof message, "%s%s%s", err->message, *err->hint ? ". " : "", err->hint);
+    job_report(json_pack("{s:s?, s:s}", "sqlstate", err->sqlstate, "message",
+                         text_is_utf8(message, strlen(message))
+                             ? message
+                             : "the other side reported an error that is not UTF-8"));
+}
+
+int main(void)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    json_auto_t *order = json_loadf(stdin, 0, NULL);
+    if (!order)
+        return 1;
+    json_auto_t *notes = json_array();
+    json_auto_t *outcome = json_object();
+    struct job job = {
+        .id = field_text(order, "id"),
+        .kind = field_text(order, "kind"),
+        .settings = json_object_get(order, "settings"),
+        .connection = json_object_get(order, "connection"),
+        .endpoints = json_object_get(order, "endpoints"),
+        .token = field_text(order, "token"),
+        .allow = field_text(order, "allow"),
+        .authorities = field_text(order, "authorities"),
+        .is_full = field_flag(order, "is_full"),
+        .notes = notes,
+        .outcome = outcome,
+    };
+    struct error err;
+    if (run(&job, &err))
+        job_report(json_pack("{s:I, s:O, s:O}", "rows", (json_int_t)job.rows, "notes", notes,
+                             "outcome", outcome));
+    else
+        report_failure(&err);
+    return 0;
+}
