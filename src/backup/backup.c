@@ -21,7 +21,8 @@
 #include "store/snapshot_json.h"
 #include "store/wal.h"
 
-#define DRAFT_FILE CATALOG_FILE ".tmp"
+#define DRAFT_FILE  CATALOG_FILE ".tmp"
+#define USAGE_DRAFT USAGE_FILE ".tmp"
 
 struct mirror {
     struct folder from;
@@ -102,17 +103,18 @@ static bool draft_catalog(struct mirror *mirror, struct error *err)
 {
     char *path = text_format("%s/" DRAFT_FILE, mirror->to.path);
     bool ok = measure_wals(mirror, err) && file_replace(mirror->to.fd, DRAFT_FILE, "", 0, err) &&
-              (mirror->draft = catalog_pool_copy(mirror->from.catalogs, path, err)) &&
-              settle_draft(mirror, err) && catalog_pool_verify(mirror->draft, err);
+              catalog_pool_copy(mirror->from.catalogs, path, err) &&
+              (mirror->draft = catalog_pool_edit_copy(path, err)) && settle_draft(mirror, err) &&
+              catalog_pool_verify(mirror->draft, err);
     free(path);
     return ok;
 }
 
-/* Such as the operator's token and the server's keys. */
+/* Such as the operator's token and the server's keys. SQLite's files are not safe to copy so. */
 static int is_lasting(const struct dirent *entry)
 {
     const char *name = entry->d_name;
-    return !text_after(name, CATALOG_FILE) && !text_equal(name, LABEL_FILE) &&
+    return !strstr(name, ".sqlite") && !text_equal(name, LABEL_FILE) &&
            !text_equal(name, "endpoints.json") && !text_equal(strrchr(name, '.'), ".tmp");
 }
 
@@ -152,18 +154,39 @@ static json_t *copy_objects(struct mirror *mirror, struct error *err)
                   err);
 }
 
-static bool take_effect(struct mirror *mirror, struct error *err)
+static bool promote(const struct folder *folder, const char *draft, const char *name,
+                    struct error *err)
 {
-    if (!copy_files(mirror, err))
-        return false;
-    int folder = mirror->to.fd;
-    int fd = openat(folder, DRAFT_FILE, O_RDONLY | O_CLOEXEC);
-    bool ok = (fd >= 0 && fsync(fd) == 0 &&
-               renameat(folder, DRAFT_FILE, folder, CATALOG_FILE) == 0 && fsync(folder) == 0) ||
-              error_set_errno(err, errno, "could not write file \"%s/" CATALOG_FILE "\"",
-                              mirror->to.path);
+    int fd = openat(folder->fd, draft, O_RDONLY | O_CLOEXEC);
+    bool ok = (fd >= 0 && fsync(fd) == 0 && renameat(folder->fd, draft, folder->fd, name) == 0 &&
+               fsync(folder->fd) == 0) ||
+              error_set_errno(err, errno, "could not write file \"%s/%s\"", folder->path, name);
     file_close(&fd);
     return ok;
+}
+
+/* Verifies the query history and usage, and copies them unless `to` is NULL. */
+static bool visit_usage(const struct folder *from, const struct folder *to, struct error *err)
+{
+    if (!folder_has(from->fd, USAGE_FILE))
+        return true;
+    char *path = text_format("%s/" USAGE_FILE, from->path);
+    char *draft = to ? text_format("%s/" USAGE_DRAFT, to->path) : NULL;
+    struct catalog_pool *usage = catalog_pool_inspect_aside(path, err);
+    bool ok = usage && catalog_pool_verify(usage, err) &&
+              (!to ||
+               (file_replace(to->fd, USAGE_DRAFT, "", 0, err) &&
+                catalog_pool_copy(usage, draft, err) && promote(to, USAGE_DRAFT, USAGE_FILE, err)));
+    catalog_pool_close(usage);
+    free(draft);
+    free(path);
+    return ok || error_prefix(err, USAGE_FILE);
+}
+
+static bool take_effect(struct mirror *mirror, struct error *err)
+{
+    return copy_files(mirror, err) && visit_usage(&mirror->from, &mirror->to, err) &&
+           promote(&mirror->to, DRAFT_FILE, CATALOG_FILE, err);
 }
 
 static bool open_mirror(struct mirror *mirror, const char *from, const char *to,
@@ -258,7 +281,8 @@ json_t *backup_check(const char *path, survey_progress *progress, struct error *
 {
     struct folder folder;
     json_t *result = NULL;
-    if (folder_open(&folder, path, err) && catalog_pool_verify(folder.catalogs, err))
+    if (folder_open(&folder, path, err) && catalog_pool_verify(folder.catalogs, err) &&
+        visit_usage(&folder, NULL, err))
         result = survey(
             &(struct survey_plan){folder.catalogs, folder.objects, .progress = progress}, err);
     folder_close(&folder);

@@ -6,8 +6,7 @@
 #include "catalog/catalog.h"
 #include "store/objects.h"
 
-#define CATALOG_FILE "catalog.sqlite"
-#define LABEL_FILE   "backup.json"
+#define LABEL_FILE "backup.json"
 
 struct folder {
     const char *path; /* borrowed */

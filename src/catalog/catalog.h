@@ -11,6 +11,10 @@
 
 #include "base/macros.h"
 
+/* In the data folder. */
+#define CATALOG_FILE "catalog.sqlite"
+#define USAGE_FILE   "usage.sqlite"
+
 struct buffer;
 struct catalog; /* one connection, for one thread at a time */
 struct catalog_pool;
@@ -22,10 +26,14 @@ MUST_USE struct catalog_pool *catalog_pool_open(const char *path, struct error *
 /* Opens the file only to read it, beside a server if one is running. A newer schema is refused. */
 MUST_USE struct catalog_pool *catalog_pool_inspect(const char *path, struct error *err);
 
-/* Writes the catalog, as it is at one instant, to the empty file at `path`, and opens that. The
- * copy is a single file, which can be read on a read-only disk. */
-MUST_USE struct catalog_pool *catalog_pool_copy(struct catalog_pool *pool, const char *path,
-                                                struct error *err);
+/* The same for a file with another schema, of any version. */
+MUST_USE struct catalog_pool *catalog_pool_inspect_aside(const char *path, struct error *err);
+
+/* Writes the database, as it is at one instant, to the empty file at `path`. The copy is not
+ * synced. It is a single file, which can be read on a read-only disk, and stays so when it is
+ * edited. */
+MUST_USE bool catalog_pool_copy(struct catalog_pool *pool, const char *path, struct error *err);
+MUST_USE struct catalog_pool *catalog_pool_edit_copy(const char *path, struct error *err);
 
 /* Reads every page and index, and follows every reference. Damage is XX001. */
 MUST_USE bool catalog_pool_verify(struct catalog_pool *pool, struct error *err);

@@ -151,7 +151,7 @@ static struct catalog_pool *open_pool(const char *path, const struct access *acc
     int64_t version;
     bool ok = access->flags & SQLITE_OPEN_CREATE
                   ? catalog_migrate(catalog, migrations, err)
-                  : catalog_read_version(catalog, migrations, &version, err);
+                  : !migrations || catalog_read_version(catalog, migrations, &version, err);
     catalog_return(catalog);
     if (ok)
         return pool;
@@ -175,14 +175,23 @@ struct catalog_pool *catalog_pool_inspect(const char *path, struct error *err)
     return open_pool(path, &to_inspect, catalog_migrations, err);
 }
 
-struct catalog_pool *catalog_pool_copy(struct catalog_pool *pool, const char *path,
-                                       struct error *err)
+struct catalog_pool *catalog_pool_inspect_aside(const char *path, struct error *err)
+{
+    return open_pool(path, &to_inspect, NULL, err);
+}
+
+bool catalog_pool_copy(struct catalog_pool *pool, const char *path, struct error *err)
 {
     struct catalog *catalog = catalog_borrow(pool);
     catalog_rows(catalog, "VACUUM INTO $1", "s", path);
     bool ok = catalog_ok(catalog, err);
     catalog_return(catalog);
-    return ok ? open_pool(path, &to_edit_copy, catalog_migrations, err) : NULL;
+    return ok;
+}
+
+struct catalog_pool *catalog_pool_edit_copy(const char *path, struct error *err)
+{
+    return open_pool(path, &to_edit_copy, catalog_migrations, err);
 }
 
 bool catalog_pool_verify(struct catalog_pool *pool, struct error *err)

@@ -37,7 +37,7 @@ struct usage *usage_open(const struct config *config, struct catalog_pool *catal
                          struct error *err)
 {
     static const char *const migrations[] = {embedded_usage_1_sql, NULL};
-    char *path = text_format("%s/usage.sqlite", config->data);
+    char *path = text_format("%s/" USAGE_FILE, config->data);
     struct catalog_pool *saved = catalog_pool_open_aside(path, migrations, err);
     free(path);
     if (!saved)

@@ -2,7 +2,6 @@
 #ifndef BROOD_WAREHOUSE_INTERNAL_H
 #define BROOD_WAREHOUSE_INTERNAL_H
 
-#include "backup/folder.h"
 #include "catalog/catalog.h"
 #include "warehouse/warehouse.h"
 

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "backup/folder.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/memory.h"

@@ -15,7 +15,7 @@ import psycopg
 import pytest
 
 from support import estate
-from support.checks import refused
+from support.checks import eventually, refused
 from support.client import run
 from support.paths import BROOD
 
@@ -56,6 +56,10 @@ def test_a_restored_server_is_equal(start_server, tmp_path):
     server = start_server()
     tokens = estate.populate(server)
     (server.data / "server.key").write_text("a key")
+    noted = (
+        "SELECT count(*) FROM md_information_schema.query_history WHERE query_text LIKE 'GRANT%'"
+    )
+    eventually(lambda: server.admin.connect().value(noted))
     brood("backup", "--data", server.data, tmp_path / "backup")
     assert "it is a backup" in serve_failure(tmp_path / "backup")
     assert brood("check", tmp_path / "backup")["damage"] == []
@@ -65,6 +69,8 @@ def test_a_restored_server_is_equal(start_server, tmp_path):
     restored = start_server(data=tmp_path / "data")
     assert restored.admin.token == server.admin.token
     assert (restored.data / "server.key").read_text() == "a key"
+    assert not list((tmp_path / "backup").glob("*.sqlite?*"))
+    assert restored.admin.connect().value(noted) == 1
     estate.verify(restored, tokens)
 
 
@@ -284,6 +290,11 @@ def test_a_bad_catalog_is_refused_and_the_data_kept(data, harm, message):
 def test_check_follows_the_catalogs_references(data):
     catalog(data, "DELETE FROM maps WHERE id = ?", parts_of_sick(data)[0])
     assert "refers to a missing row of maps" in failure("check", data)
+
+
+def test_check_reads_the_usage_file(data):
+    overwrite(data / "usage.sqlite", 4096, b"????")
+    assert "usage.sqlite" in failure("check", data)
 
 
 def test_folders_are_not_mistaken_for_one_another(start_server, pristine, data, tmp_path):
