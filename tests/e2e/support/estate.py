@@ -72,7 +72,7 @@ def write_fixture(fixtures: Path) -> None:
         finally:
             server.kill()
         with tarfile.open(fixtures / f"data-{version}.tar.xz", "w:xz") as archive:
-            archive.add(server.data, "data", filter=lambda entry: entry.replace(uname="", gname=""))
+            archive.add(server.data, "data")
             entry = tarfile.TarInfo("tokens.json")
             entry.size = len(tokens)
             archive.addfile(entry, io.BytesIO(tokens))

@@ -1,0 +1,30 @@
+"""Data folders that earlier versions wrote. `make fixture` stores the present version's."""
+
+import json
+import sqlite3
+import tarfile
+
+import pytest
+
+from support import estate
+from support.client import run
+from support.paths import BROOD, ROOT
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*.tar.xz")), ids=lambda path: path.name)
+def test_a_stored_data_folder_opens(start_server, tmp_path, fixture):
+    with tarfile.open(fixture) as archive:
+        archive.extractall(tmp_path, filter="data")
+    run(BROOD, "check", tmp_path / "data")
+    estate.verify(
+        start_server(data=tmp_path / "data"), json.loads((tmp_path / "tokens.json").read_text())
+    )
+
+
+def test_the_present_version_has_one(server):
+    catalog = sqlite3.connect(server.data / "catalog.sqlite")
+    [(version,)] = catalog.execute("SELECT max(version) FROM migrations")
+    catalog.close()
+    assert (FIXTURES / f"data-{version}.tar.xz").exists(), "run `make fixture`"
