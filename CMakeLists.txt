@@ -16,6 +16,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 include(cmake/DuckDB.cmake)
 include(cmake/Folders.cmake)
+include(cmake/Console.cmake)
 
 file(GLOB folders CONFIGURE_DEPENDS src/*/CMakeLists.txt)
 foreach(folder IN LISTS folders)

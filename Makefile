@@ -10,6 +10,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .NOTPARALLEL:
 
 venv := .deps/venv
+eslint := web/node_modules/.bin/eslint
 pytest := $(venv)/bin/python -m pytest --numprocesses=auto
 ctest := ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(shell nproc)
 fetched := $(DUCKDB_DIR)/lib/libduckdb.so $(DUCKDB_DIR)/include/duckdb_v2.h \
@@ -73,20 +74,22 @@ bench: all venv
 soak: all venv
 	$(venv)/bin/python tests/e2e/soak.py $(ARGS)
 
-lint: build/build.ninja venv | packages-lint
+lint: build/build.ninja venv $(eslint) | packages-lint
 	@cmake --build build --target build.ninja
 	@clang-format --dry-run --Werror $(c_files)
 	$(venv)/bin/ruff format --check
 	$(venv)/bin/ruff check
 	$(venv)/bin/mypy
+	npm --prefix web run --silent lint
 	shellcheck .ci/run $(shell find scripts -maxdepth 1 -type f)
 	@printf '%s\n' $(filter src/%.c bench/%.c,$(c_files)) | \
 	    xargs -n 4 -P $(shell nproc) clang-tidy --quiet -p build
 
-format: venv | packages-lint
+format: venv $(eslint) | packages-lint
 	@clang-format -i $(c_files)
 	$(venv)/bin/ruff check --fix-only
 	$(venv)/bin/ruff format
+	npm --prefix web run --silent format
 
 clean:
 	rm -rf build build-asan build-tsan build-fuzz
@@ -122,6 +125,10 @@ $(venv)/requirements.txt: tests/requirements.txt | packages-build
 	python3 -m venv $(venv)
 	$(venv)/bin/python -m pip install --quiet --requirement $<
 	@cp $< $@
+
+$(eslint): web/package-lock.json | packages-build
+	npm --prefix web ci --include=dev --silent
+	@touch $@
 
 # These clients pin their dependencies, so each has an environment of its own.
 .deps/%/requirements.txt: tests/clients/%/requirements.txt | packages-build

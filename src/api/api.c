@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "api/console.h"
 #include "api/cors.h"
 #include "api/link.h"
 #include "api/routes.h"
@@ -30,10 +31,13 @@ static bool authenticate(struct exchange *exchange, struct error *err)
     if (exchange->route->endpoint->is_public)
         return true;
     const char *header = http_header(exchange->request, "Authorization");
-    if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0)
+    if (!header)
+        exchange->token = console_token(exchange->request);
+    else if (strncasecmp(header, scheme, strlen(scheme)) == 0)
+        exchange->token = header + strlen(scheme);
+    if (!exchange->token)
         return error_set(err, SQLSTATE_INVALID_AUTHORIZATION,
                          "the request needs the header \"Authorization: Bearer TOKEN\"");
-    exchange->token = header + strlen(scheme);
     bool ok =
         warehouse_authenticate(exchange->warehouse, exchange->token, &peer, &exchange->who, err);
     exchange->who.socket = http_socket(exchange->request);

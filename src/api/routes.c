@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "api/console.h"
 #include "base/text.h"
 #include "net/url.h"
 
@@ -12,6 +13,15 @@
 #define PUBLIC(name)    &public_operation_endpoint, name
 
 static const struct route routes[] = {
+    {"GET", "/", &console_file_endpoint, NULL},
+    {"GET", "/console/{file}", &console_file_endpoint, NULL},
+    {"GET", "/v1/server", &server_facts_endpoint, NULL},
+    {"POST", "/v1/session/signup", &sign_in_endpoint, "signup"},
+    {"POST", "/v1/session/password", &sign_in_endpoint, "password_login"},
+    {"POST", "/v1/session/link", &sign_in_endpoint, "link_login"},
+    {"POST", "/v1/session/token", &token_sign_in_endpoint, NULL},
+    {"DELETE", "/v1/session", &sign_out_endpoint, NULL},
+
     {"GET", "/healthz", &health_endpoint, NULL},
     {"GET", "/readyz", PUBLIC("check_health")},
     {"GET", "/metrics", &metrics_endpoint, NULL},

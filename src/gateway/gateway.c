@@ -12,6 +12,7 @@
 #include "api/api.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/field.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -166,12 +167,15 @@ static void close_loop(struct gateway *gateway)
 }
 
 /* The token is named by its file, since standard output often ends up in a log. */
-static void welcome(const struct gateway *gateway)
+static void welcome(const struct gateway *gateway, const char *url)
 {
     printf("Brood is ready. Connect as its admin with:\n\n"
            "    PGPASSWORD=$(cat %s/%s) psql -h %s -p %d %s\n\n",
            gateway->port.config->data, ADMIN_TOKEN_FILE, gateway->pg.host, gateway->pg.port,
            FIRST_DATABASE);
+    printf("or open the console. This link works once, within %d minutes:\n\n"
+           "    %s/#link=%s\n\n",
+           ADMIN_LINK_MINUTES, url, warehouse_admin_link(gateway->port.warehouse).text);
     fflush(stdout);
 }
 
@@ -182,7 +186,7 @@ static bool announce(const struct gateway *gateway, struct error *err)
                   gateway->http_is_tls ? "https://" : "http://", gateway->http.address);
     log_info("ready", "O", endpoints);
     if (warehouse_is_new(gateway->port.warehouse) || isatty(STDOUT_FILENO))
-        welcome(gateway);
+        welcome(gateway, field_text(endpoints, "http"));
 
     char *text = json_dumps(endpoints, 0);
     bool ok = file_replace(warehouse_folder(gateway->port.warehouse), ENDPOINTS_FILE, text,

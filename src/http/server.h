@@ -67,12 +67,15 @@ const char *http_path(const struct http_request *request);
 
 /* NULL if there is none. */
 const char *http_header(const struct http_request *request, const char *name);
+const char *http_cookie(const struct http_request *request, const char *name);
 const char *http_query(const struct http_request *request, const char *name);
 
 /* The whole query, as an object of strings that the caller owns. NULL if it is not UTF-8. */
 MUST_USE json_t *http_queries(const struct http_request *request);
 
 bool http_is_secure(const struct http_request *request);
+
+bool http_is_tls(const struct http_request *request);
 
 /* The client's socket, only to be watched for its leaving. */
 int http_socket(const struct http_request *request);

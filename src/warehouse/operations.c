@@ -62,6 +62,7 @@ static const struct operation {
     {"delete_invite", invites_delete, ROLE_ADMIN, UNRESTRICTED, AUDITED},
     {"signup", people_sign_up, ROLE_EXPLORER, NO_TOKEN, AUDITED},
     {"password_login", people_log_in, ROLE_EXPLORER, NO_TOKEN, AUDITED},
+    {"link_login", people_follow_link, ROLE_EXPLORER, NO_TOKEN, AUDITED},
     {"logout", people_log_out, ROLE_EXPLORER, ANY_TOKEN, AUDITED},
     {"set_password", people_set_password, ROLE_EXPLORER, LASTING, AUDITED},
 

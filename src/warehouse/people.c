@@ -1,6 +1,7 @@
 #include "warehouse/people.h"
 
 #include <ctype.h>
+#include <stdatomic.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -106,6 +107,32 @@ bool people_log_in(struct call *call, struct error *err)
     if (!text_equal(field_text(account, "password_hash"), hash))
         return error_set(err, SQLSTATE_INVALID_PASSWORD, "the password has just been changed");
     return tokens_check_standing(account, NULL, err) && issue_login(call, account, err);
+}
+
+struct secret warehouse_admin_link(struct warehouse *warehouse)
+{
+    struct secret code = secret_new();
+    warehouse->link_hash = secret_hash(code.text);
+    warehouse->link_expires_at = clock_wall() + ADMIN_LINK_MINUTES * MINUTE;
+    return code;
+}
+
+bool people_follow_link(struct call *call, struct error *err)
+{
+    struct warehouse *warehouse = call->warehouse;
+    const char *code;
+    if (!call_unpack(call, err, "{s:s !}", "code", &code) || !passwords_count_attempt(call, err))
+        return false;
+    if (warehouse->link_expires_at <= clock_wall() ||
+        !text_equal(secret_hash(code).text, warehouse->link_hash.text) ||
+        atomic_exchange(&warehouse->link_expires_at, 0) == 0)
+        return error_set(err, SQLSTATE_INVALID_PASSWORD, "the link is unknown, used or expired");
+
+    catalog_begin(call->catalog);
+    const json_t *organization = organizations_named(call->catalog, FIRST_ORGANIZATION);
+    const json_t *admin =
+        accounts_named(call->catalog, field_text(organization, "id"), FIRST_ADMIN);
+    return tokens_check_standing(admin, NULL, err) && issue_login(call, admin, err);
 }
 
 bool people_log_out(struct call *call, struct error *err)

@@ -8,6 +8,7 @@
 bool people_sign_up(struct call *call, struct error *err);
 bool people_log_in(struct call *call, struct error *err);
 
+bool people_follow_link(struct call *call, struct error *err);
 bool people_log_out(struct call *call, struct error *err);
 bool people_set_password(struct call *call, struct error *err);
 

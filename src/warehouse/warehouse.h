@@ -5,15 +5,17 @@
 
 #include "flock/flock.h"
 #include "net/peer.h"
+#include "warehouse/secret.h"
 
 struct warehouse;
 
 #define NAME_MAX_BYTES     255
-#define ENDPOINTS_FILE "endpoints.json" /* in the data folder, while the server is ready */
+#define ENDPOINTS_FILE     "endpoints.json" /* in the data folder, while the server is ready */
 #define ADMIN_TOKEN_FILE   "admin.token"
 #define FIRST_ORGANIZATION "default"
 #define FIRST_ADMIN        "admin"
 #define FIRST_DATABASE     "my_db"
+#define ADMIN_LINK_MINUTES 15
 
 /* Opens the data folder, creating it if it is missing, and keeps other servers out of it for as
  * long as the descriptor is open. Returns -1 on failure. */
@@ -57,6 +59,11 @@ void principal_clear(struct principal *who);
  * owns the result, whose `token` is the secret. */
 MUST_USE json_t *warehouse_recover_token(const char *data, const char *organization,
                                          const char *username, struct error *err);
+
+/* Makes the code that the operation `link_login` takes, once and for ADMIN_LINK_MINUTES, in place
+ * of the first admin's password. It is no token, and dies with the process. Call this at most once.
+ */
+struct secret warehouse_admin_link(struct warehouse *warehouse);
 
 /* Runs the operation of that name (see warehouse/operations.c) with `arguments`, an object that is
  * borrowed. The caller owns the result, which is NULL after a failure. */

@@ -61,6 +61,15 @@ def make_certificate(folder):
     return (folder / "cert").read_text()
 
 
+def test_the_consoles_cookie_is_confined_to_tls(start_server, tmp_path):
+    make_certificate(tmp_path)
+    server = start_server("--tls-cert", tmp_path / "cert", "--tls-key", tmp_path / "key")
+    server.trust(tmp_path / "cert")
+    reply = server.admin.http("POST", "/v1/session/token", headers={"Brood-Console": "1"})
+    cookie = reply.headers["Set-Cookie"]
+    assert cookie.startswith("__Host-") and cookie.endswith("; Secure")
+
+
 def reload(server, event):
     seen = server.log().count(event)
     server.process.send_signal(signal.SIGHUP)

@@ -1,0 +1,86 @@
+import { useMemo, useState } from "preact/hooks";
+import { count, isNumeric, isTemporal, valueText } from "../format";
+import type { Result } from "../sql";
+import { Chart, type Point } from "../ui/Chart";
+import { Segments, Select } from "../ui/controls";
+import { comparerFor } from "./profile";
+
+const MOST_POINTS = { bar: 60, line: 2000 };
+const ROW_COUNT = -1;
+
+type Kind = keyof typeof MOST_POINTS;
+type Measure = "sum" | "average";
+
+/** A point for each value of column `x`: bars in the order of the rows, a line in that of `x`. */
+function summarize({ columns, rows }: Result, x: number, y: number, measure: Measure, kind: Kind) {
+  const groups = new Map<string, { sum: number; size: number }>();
+  for (const row of rows) {
+    const value = y === ROW_COUNT ? 1 : Number(row[y] ?? NaN);
+    if (!Number.isFinite(value)) continue;
+    const label = valueText(row[x]);
+    const { sum, size } = groups.get(label) ?? { sum: 0, size: 0 };
+    groups.set(label, { sum: sum + value, size: size + 1 });
+  }
+  const isAverage = measure === "average" && y !== ROW_COUNT;
+  const points = [...groups].map(([label, { sum, size }]): Point => ({
+    label,
+    value: isAverage ? sum / size : sum,
+  }));
+  const compare = comparerFor(columns[x]?.type ?? "");
+  return kind === "line" ? points.sort((one, other) => compare(one.label, other.label)) : points;
+}
+
+export function QuickChart({ result }: { result: Result }) {
+  const { columns } = result;
+  const numeric = columns.map(({ type }) => isNumeric(type));
+  const [x, setX] = useState(Math.max(numeric.indexOf(false), 0));
+  const [y, setY] = useState(numeric.findIndex((isNumber, i) => isNumber && i !== x));
+  const [measure, setMeasure] = useState<Measure>("sum");
+  const [kind, setKind] = useState<Kind>(isTemporal(columns[x]?.type ?? "") ? "line" : "bar");
+  const points = useMemo(
+    () => summarize(result, x, y, measure, kind),
+    [result, x, y, measure, kind],
+  );
+  const options = columns.map(({ name }, i): [string, string] => [String(i), name]);
+  const most = MOST_POINTS[kind];
+  return (
+    <div class="quick-chart">
+      <div class="bar">
+        <Segments label="Kind of chart" options={["bar", "line"]} value={kind} onChange={setKind} />
+        {y !== ROW_COUNT && (
+          <Segments
+            label="Measure"
+            options={["sum", "average"]}
+            value={measure}
+            onChange={setMeasure}
+          />
+        )}
+        <Select
+          bare
+          label="Value"
+          options={[...options.filter((_, i) => numeric[i]), [String(ROW_COUNT), "number of rows"]]}
+          value={String(y)}
+          onChange={(i) => setY(Number(i))}
+        />
+        <span class="muted">by</span>
+        <Select
+          bare
+          label="Group"
+          options={options}
+          value={String(x)}
+          onChange={(i) => setX(Number(i))}
+        />
+        {points.length > most && (
+          <span class="muted">
+            The first {count(most)} of {count(points.length)} values
+          </span>
+        )}
+      </div>
+      <Chart
+        title={`${columns[y]?.name ?? "Rows"} by ${columns[x]?.name}`}
+        kind={kind}
+        points={points.slice(0, most)}
+      />
+    </div>
+  );
+}
