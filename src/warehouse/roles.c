@@ -1,6 +1,5 @@
 #include "warehouse/roles.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -82,26 +81,13 @@ json_t *roles_names_of(struct catalog *catalog, const json_t *account)
     return names;
 }
 
-static bool check_role_name(const char *name, struct error *err)
-{
-    if (!check_name("role", name, err))
-        return false;
-    bool valid = isalpha((unsigned char)name[0]) && strlen(name) >= 3;
-    for (const unsigned char *byte = (const unsigned char *)name; *byte; byte++)
-        valid = valid && (isalnum(*byte) || *byte == '_' || *byte == '-');
-    return valid || error_set(err, SQLSTATE_INVALID_NAME,
-                              "role name \"%s\" must be a letter and then two or more letters, "
-                              "digits, hyphens or underscores",
-                              name);
-}
-
 bool roles_create(struct call *call, struct error *err)
 {
     const char *name, *current_database;
     int if_not_exists = false;
     if (!call_unpack(call, err, "{s:s, s?b, s?s !}", "name", &name, "if_not_exists", &if_not_exists,
                      "current_database", &current_database) ||
-        !check_role_name(name, err))
+        !check_name("role", name, err))
         return false;
 
     catalog_begin(call->catalog);

@@ -222,7 +222,7 @@ def test_roles_in_sql(boss):
     assert [row[0] for row in sql.rows('SHOW USERS OF ROLE "data-team"')] == [member.name]
     for statement, sqlstate in [
         ("CREATE ROLE admin", "42710"),
-        ("CREATE ROLE x", "42602"),
+        ('CREATE ROLE ""', "42602"),
         ("DROP ROLE builder", "42939"),
         ("DROP ROLE absent", "42704"),
         ("GRANT ROLE admin TO USER nobody", "42704"),
@@ -232,6 +232,10 @@ def test_roles_in_sql(boss):
     ]:
         with refused(sqlstate):
             sql.execute(statement)
+    for role in "r", '"Équipe / R&D"':
+        sql.execute(f"CREATE ROLE {role}; GRANT ROLE {role} TO USER {member.name}")
+        assert [row[0] for row in sql.rows(f"SHOW USERS OF ROLE {role}")] == [member.name]
+        sql.execute(f"DROP ROLE {role}")
     sql.execute('DROP ROLE "data-team"; DROP ROLE IF EXISTS "data-team"')
     assert boss.api("GET", f"/v1/users/{member.name}")["roles"] == ["builder"]
 
