@@ -48,6 +48,7 @@ void database_detach(struct database *database)
             guest->claimed = NULL;
     }
 
+    keeper_keep(database);
     workspace_unlock();
     if (attach.writable)
         volume_fence(attach.volume);

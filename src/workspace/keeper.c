@@ -2,8 +2,8 @@
  *
  * A transaction that has read one attach, and then lists the catalogs, meets the newer attach of
  * that name and fails. By then it has enlisted the newer one without counting a reference. If that
- * is replaced too before the rollback, the rollback uses freed memory. So while such a transaction
- * may exist, an attach that is replaced gets a transaction of ours that refers to it. */
+ * is replaced or detached before the rollback, the rollback uses freed memory. So while such a
+ * transaction may exist, an attach that goes gets a transaction of ours that refers to it. */
 #include "base/clock.h"
 #include "base/memory.h"
 #include "engine/engine.h"

@@ -119,3 +119,24 @@ def test_listing_the_catalogs_survives_a_replica_that_keeps_moving_on(connection
             done.set()
         for asker in askers:
             asker.result()
+
+
+def test_listing_the_catalogs_survives_a_database_that_keeps_being_replaced(account, connection):
+    connection.execute("CREATE TABLE kept AS SELECT 1 AS x")
+    listing = "SELECT count(*) FROM kept, duckdb_tables(), duckdb_views(), duckdb_columns()"
+    done = threading.Event()
+
+    def keep_asking(sql):
+        with account.connect(result_cache="off") as session:
+            while not done.is_set():
+                session.execute(sql)
+
+    with ThreadPoolExecutor(4) as pool:
+        askers = [pool.submit(keep_asking, sql) for sql in (listing,) * 3 + ("FROM kept",)]
+        try:
+            for _ in range(60):
+                connection.execute("CREATE OR REPLACE DATABASE my_db FROM my_db")
+        finally:
+            done.set()
+        for asker in askers:
+            asker.result()
