@@ -1,7 +1,11 @@
 #include "workspace/contents.h"
 
+#include <strings.h>
+
 #include "base/buffer.h"
+#include "base/field.h"
 #include "base/text.h"
+#include "engine/plan.h"
 #include "sql/quote.h"
 
 enum column {
@@ -133,4 +137,60 @@ json_t *contents_list(struct connection *connection, const char *database, enum 
     json_array_foreach (rows, i, row)
         json_array_append_new(objects, describe(schemas, database, row));
     return objects;
+}
+
+struct body {
+    const json_t *tree;
+    json_t *tables;
+};
+
+static bool does_not_define(void *name, const json_t *node)
+{
+    size_t i;
+    const json_t *entry;
+    json_array_foreach (json_object_get(json_object_get(node, "cte_map"), "map"), i, entry) {
+        if (strcasecmp(field_text_or(entry, "key", ""), name) == 0)
+            return false;
+    }
+    return true;
+}
+
+static bool note_table(void *context, const json_t *node)
+{
+    struct body *body = context;
+    const json_t *parts = json_object_get(json_object_get(node, "qualified_name"), "path");
+    if (!text_equal(field_text(node, "type"), "BASE_TABLE") ||
+        (json_array_size(parts) == 1 &&
+         !plan_walk(body->tree, does_not_define, (void *)cell(parts, 0))))
+        return true;
+    struct buffer path = {0};
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        buffer_add_text(&path, i > 0 ? "." : "");
+        sql_add_name(&path, cell(parts, i));
+    }
+    json_array_append_new(body->tables, json_string(buffer_text(&path)));
+    buffer_free(&path);
+    return true;
+}
+
+json_t *contents_macro_tables(struct connection *connection, const char *database,
+                              struct error *err)
+{
+    json_auto_t *rows = select_in(
+        connection,
+        "SELECT lower(function_name),"
+        "  json_serialize_sql(if(function_type = 'macro', 'SELECT ', '') || macro_definition) "
+        "FROM duckdb_functions() WHERE NOT internal AND ",
+        database, "function_oid", err);
+    json_t *index = rows ? json_object() : NULL;
+    size_t i;
+    const json_t *row;
+    json_array_foreach (rows, i, row) {
+        if (!json_object_get(index, cell(row, 0)))
+            json_object_set_new(index, cell(row, 0), json_array());
+        json_auto_t *tree =
+            json_loads(cell(row, 1), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+        plan_walk(tree, note_table, &(struct body){tree, json_object_get(index, cell(row, 0))});
+    }
+    return index;
 }

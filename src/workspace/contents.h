@@ -27,4 +27,9 @@ enum content_kind {
 MUST_USE json_t *contents_list(struct connection *connection, const char *database,
                                enum content_kind kind, struct error *err);
 
+/* Returns an object that the caller owns. For each macro's name, in lowercase, it has an array of
+ * the tables and views that the macro reads, as SQL writes them. */
+MUST_USE json_t *contents_macro_tables(struct connection *connection, const char *database,
+                                       struct error *err);
+
 #endif

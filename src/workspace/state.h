@@ -46,6 +46,8 @@ struct database {
 
     json_t *unchecked_views; /* of a share, as of that hold; see views.c */
     int64_t views_hold;
+    json_t *macro_tables; /* likewise */
+    int64_t macros_hold;
 
     _Atomic int64_t within_quota_until; /* unless a new map is published before then */
 
@@ -193,7 +195,7 @@ MUST_USE bool guest_check_quota(struct guest *guest, struct error *err);
 
 /* keeper.c; both unlock. */
 
-/* Before a read-only attach is replaced, with the database seized. */
+/* Before an attach is replaced or detached, with the database seized. */
 void keeper_keep(const struct database *database);
 
 /* After a visit. */

@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from support.checks import refused
-from support.sharing import Shared, missing, quoted
+from support.sharing import TABLES, Shared, missing, quoted
 
 names = (f"name{n}" for n in itertools.count())
 
@@ -298,6 +298,20 @@ def test_definitions_follow_an_alias_or_a_copy(server, copied, checkpointed):
         reader.execute("INSERT INTO other.q DEFAULT VALUES")
     reader.execute("USE other")  # DuckDB expands a macro where it is called
     assert reader.rows("FROM m()") == [(1, "owner"), (2, "new")]
+
+
+@pytest.mark.parametrize("options", ["", "(INCLUDE_PATTERN 'main.open, main.m*')"])
+def test_a_shared_macro_never_reads_the_readers_tables(server, options):
+    macros = """CREATE MACRO m_open() AS TABLE FROM open; CREATE MACRO m_pay() AS (FROM pay);
+        CREATE MACRO m_own(n) AS TABLE WITH open AS (SELECT n) FROM open"""
+    reader = Shared(server, options, setup=f"{TABLES}; {macros}").reader()
+    reader.execute("CREATE TABLE pay AS SELECT 'reader' AS x; CREATE VIEW open AS FROM pay")
+    for query in "FROM d.m_open()", 'FROM "D".main.M_OPEN ()', "SELECT d.m_pay()":
+        with refused("42P01", "not part of the share"):
+            reader.execute(query)
+    assert reader.rows("FROM d.m_own(5), pay") == [(5, "reader")]
+    reader.execute("USE d")
+    assert reader.rows("FROM d.m_open(), my_db.open") == [(1, "reader")]
 
 
 def test_a_shared_view_never_reads_the_readers_tables(server):
