@@ -8,10 +8,13 @@
 
 #define MAX_PARAMETERS UINT16_MAX /* the protocol counts them in 16 bits */
 
-static enum statement_kind kind_of(duckdb_v2_sql_statement_handle parsed)
+static enum statement_kind kind_of(const struct statement *statement)
 {
     DUCKDB_V2_STATEMENT_TYPE type = DUCKDB_V2_STATEMENT_TYPE_INVALID;
-    duckdb_v2_sql_statement_get_type(parsed, &type, NULL);
+    duckdb_v2_sql_statement_get_type(statement->parsed, &type, NULL);
+    struct lexer sql = lexer_of(statement->sql, strlen(statement->sql));
+    if (type == DUCKDB_V2_STATEMENT_TYPE_PRAGMA && lexer_accept(&sql, "COPY FROM DATABASE"))
+        return STATEMENT_SEVERAL; /* the schema, and then the data */
     switch (type) {
     case DUCKDB_V2_STATEMENT_TYPE_SELECT:
         return STATEMENT_QUERY;
@@ -110,7 +113,7 @@ struct statement *statement_parse(struct connection *connection, const char *sql
         statement_free(statement);
         return NULL;
     }
-    statement->kind = kind_of(statement->parsed);
+    statement->kind = kind_of(statement);
     return statement;
 }
 

@@ -22,7 +22,7 @@ enum statement_kind {
     STATEMENT_EXPLAIN,
     STATEMENT_SET,
     STATEMENT_UTILITY, /* CALL, PRAGMA, CHECKPOINT, VACUUM */
-    STATEMENT_SEVERAL, /* DuckDB runs it as several steps: it has a PIVOT, or is some ALTER */
+    STATEMENT_SEVERAL, /* run in steps: it has a PIVOT, copies a database, or is some ALTER */
 };
 
 /* The columns of a result. */

@@ -13,11 +13,12 @@ struct entry {
     char *schema;
 };
 
-/* Up to a dot or comma outside quotes. DuckDB writes names with spaces bare. */
-static char *take_name(const char **path)
+/* Up to a dot or comma outside quotes. A name may have spaces without being quoted. Those around
+ * it are `padding` in a user's path, but part of the name in one that DuckDB has written. */
+static char *take_name(const char **path, const char *padding)
 {
     struct buffer name = {0};
-    const char *next = *path + strspn(*path, " ");
+    const char *next = *path + strspn(*path, padding);
     size_t kept = 0;
     for (bool quoted = false; *next && (quoted || (*next != '.' && *next != ',')); next++) {
         if (*next == '"' && !(quoted && next[1] == '"')) {
@@ -26,20 +27,20 @@ static char *take_name(const char **path)
         }
         next += *next == '"';
         buffer_add(&name, next, 1);
-        kept = quoted || *next != ' ' ? name.length : kept;
+        kept = quoted || !strchr(padding, *next) ? name.length : kept;
     }
     name.length = kept;
     *path = next;
     return buffer_text(&name);
 }
 
-static struct entry take_entry(const char **path)
+static struct entry take_entry(const char **path, const char *padding)
 {
-    struct entry entry = {.schema = take_name(path)};
+    struct entry entry = {.schema = take_name(path, padding)};
     if (**path == '.') {
         ++*path;
         entry.database = entry.schema;
-        entry.schema = take_name(path);
+        entry.schema = take_name(path, padding);
     }
     *path += **path != '\0';
     return entry;
@@ -55,7 +56,7 @@ static struct entry current_entry(struct connection *connection)
 {
     char *path = connection_search_path(connection);
     const char *next = path;
-    struct entry entry = take_entry(&next);
+    struct entry entry = take_entry(&next, "");
     free(path);
     return entry;
 }
@@ -124,7 +125,7 @@ bool search_path_apply(struct connection *connection, const char *path, bool str
     bool ok = true;
     *complete = true;
     while (ok && *path) {
-        struct entry entry = take_entry(&path);
+        struct entry entry = take_entry(&path, " ");
         if (!try_entry(connection, &found, database, &entry, err)) {
             ok = is_missing(err) && !(strict && entry.database);
             *complete = false;

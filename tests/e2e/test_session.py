@@ -170,6 +170,15 @@ def test_a_search_path_may_name_another_database(account, connection):
     assert account.read_scaling().connect(search_path="main,other.main").value("FROM t") == 7
 
 
+@pytest.mark.parametrize("name", ['" "', '" sales "'])
+def test_spaces_around_a_databases_name_are_part_of_it(connection, name):
+    connection.execute(f"CREATE DATABASE {name}")
+    connection.execute(f"USE {name}")
+    connection.execute("CREATE TABLE t AS SELECT 1 AS x")
+    connection.execute("USE my_db")
+    assert connection.value(f"FROM {name}.t") == 1
+
+
 def test_discard_all_forgets_what_duckdb_keeps(connection):
     connection.execute("CREATE DATABASE other")
     connection.execute("""USE other; SET VARIABLE v = 1; CREATE TEMP MACRO m() AS 1;
@@ -250,6 +259,14 @@ def test_a_batch_stores_what_single_rows_would(connection):
         connection.execute(f"INSERT INTO one {values}", row)
     connection.cursor().executemany(f"INSERT INTO main.many {values}", rows)
     assert connection.rows("FROM many") == connection.rows("FROM one")
+
+
+def test_a_database_is_copied_into_another(connection):
+    connection.execute("CREATE TABLE t AS SELECT 1 AS x; CREATE VIEW v AS FROM t")
+    connection.execute("CREATE DATABASE other")
+    connection.execute("COPY FROM DATABASE my_db TO other")
+    connection.execute("DELETE FROM t")
+    assert connection.rows("FROM other.v") == [(1,)]
 
 
 def test_a_write_conflict_is_40001(account, connection):
