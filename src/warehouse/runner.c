@@ -1,5 +1,6 @@
 #include "warehouse/runner.h"
 
+#include "backup/folder.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/file.h"
