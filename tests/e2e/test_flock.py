@@ -114,7 +114,8 @@ def test_sizes_are_shares_of_the_machine(start_server):
         assert connection.value(SETTINGS)[1] == "4.0 GiB"
     eventually(lambda: ducklings(account)["rw"]["sessions"] == 0)
     with account.connect() as connection:
-        assert connection.value(SETTINGS) == ["60.0 GiB", "6.0 GiB", "8"]
+        # Its first promise is smaller if its predecessor has not gone yet.
+        eventually(lambda: connection.value(SETTINGS) == ["60.0 GiB", "6.0 GiB", "8"])
     with account.read_scaling().connect() as replica:
         assert replica.value(SETTINGS) == ["10.0 GiB", "1.0 GiB", "2"]
     eventually(lambda: list(ducklings(account)) == ["rw"])  # a pulse hardly cools down
