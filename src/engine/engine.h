@@ -46,6 +46,9 @@ MUST_USE bool engine_define_function(const char *name, int arguments,
 /* Whether a fatal error has disabled the instance or a database. The process must then end. */
 bool engine_has_failed(void);
 
+/* Whether the commit is durable, and only the checkpoint that followed it has failed. */
+bool engine_failed_after_commit(const struct error *err);
+
 /* A DuckDB connection: one thread at a time, bar connection_interrupt(). */
 MUST_USE struct connection *connection_open(struct error *err);
 

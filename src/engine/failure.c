@@ -155,6 +155,11 @@ bool engine_has_failed(void)
     return atomic_load(&failed);
 }
 
+bool engine_failed_after_commit(const struct error *err)
+{
+    return text_after(err->message, "Transaction COMMIT succeeded and is durable") != NULL;
+}
+
 static bool matches(const char *pattern, const char *message)
 {
     size_t length = strcspn(pattern, "*");

@@ -155,8 +155,12 @@ static bool commit_engine(struct session *session, struct error *err)
     if (!visit_begin(session, (struct lexer){0}, wrote, err))
         return false;
     if (!connection_check_transaction(session->connection, err) ||
-        !connection_run(session->connection, "COMMIT", NULL, err))
-        return visit_explain(session, err);
+        !connection_run(session->connection, "COMMIT", NULL, err)) {
+        UNUSED bool mended = visit_explain(session, err);
+        if (!engine_failed_after_commit(err))
+            return false;
+        session_warn(session, err->sqlstate, "%s", err->message);
+    }
     forget_engine(&session->transaction);
     return true;
 }

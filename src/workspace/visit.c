@@ -261,6 +261,13 @@ static bool abandon_broken(struct error *err)
     return any;
 }
 
+/* Takes a copy, since nothing may replace the news of the commit or invite a retry. */
+static bool abandon_after_commit(struct error err)
+{
+    abandon_broken(&err);
+    return false;
+}
+
 bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error *err),
                 void *session, struct error *err)
 {
@@ -270,7 +277,9 @@ bool guest_mend(struct guest *guest, bool (*restart)(void *session, struct error
     guest->running = false;
     workspace_announce();
     bool mended = guest->mends_left-- > 0;
-    if (!refused && abandon_broken(err))
+    if (engine_failed_after_commit(err))
+        mended = abandon_after_commit(*err);
+    else if (!refused && abandon_broken(err))
         mended = false;
     else if (guest->troubled && (error_is(err, SQLSTATE_QUERY_CANCELED) || in_force(&guest->doom)))
         mended = is_untroubled(guest, err);

@@ -189,6 +189,21 @@ def test_a_failed_checkpoint_ends_no_session(make_disk, start_server):
     assert reader.value("SELECT count(*) FROM log") == 251
 
 
+def test_a_commit_stands_when_its_checkpoint_fails(make_disk, start_server):
+    disk = make_disk("tmpfs", "size=48m")
+    sql = start_server(disk=disk).account().connect()
+    sql.execute("CREATE TABLE log (n INT)")
+    warnings, acknowledged = [], 0
+    sql.add_notice_handler(lambda notice: warnings.append(notice.sqlstate))
+    with disk.filled(leaving=200_000), refused("53100"):
+        for n in range(1000):
+            sql.execute(f"BEGIN; INSERT INTO log VALUES ({n}); COMMIT")
+            acknowledged += 1
+    sql.execute("ROLLBACK")
+    assert sql.value("SELECT count(*) FROM log") == acknowledged
+    assert "53100" in warnings
+
+
 def test_a_commit_that_the_catalog_cannot_take_is_refused(make_disk, start_server):
     """The WAL has room, but its name cannot be published: DuckDB sees a failed sync."""
     disk = make_disk("tmpfs", "size=48m")
