@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "engine/document.h"
 #include "engine/flatbuffer.h"
 #include "engine/writer.h"
@@ -148,6 +149,16 @@ static struct form form_of(const struct column *column)
     }
 }
 
+/* The format makes this list optional, but Arrow for JavaScript cannot read a union without it. */
+static void describe_tags(struct buffer *flat, size_t from, size_t count)
+{
+    int32_t *tags = memory_new(count, sizeof *tags);
+    for (size_t i = 0; i < count; i++)
+        tags[i] = (int32_t)i;
+    flat_vector(flat, from, tags, count, sizeof *tags);
+    free(tags);
+}
+
 static void describe_type(struct buffer *flat, size_t field, const struct column *column)
 {
     struct form form = form_of(column);
@@ -157,6 +168,8 @@ static void describe_type(struct buffer *flat, size_t field, const struct column
         flat_set(flat, type, i, form.details[i]);
     if (column->kind == KIND_TIMESTAMP_TZ)
         flat_string(flat, flat_field(flat, type, 1), "UTC");
+    if (column->kind == KIND_UNION)
+        describe_tags(flat, flat_field(flat, type, 1), column->child_count - 1);
 }
 
 /* Describes the children of `parent`. The entries of a map, and their keys, are never null. */
