@@ -11,6 +11,11 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 venv := .deps/venv
 eslint := web/node_modules/.bin/eslint
+js_tsc := clients/js/node_modules/.bin/tsc
+js_pages := clients/js/example/dist/index.html clients/js/test/page/dist/index.html
+js_sources := $(shell find clients/js -name node_modules -prune -o -name dist -prune -o -type f -print)
+# The JavaScript client borrows the console's bundler, linter and formatter.
+js_run := PATH="$$PATH:$(CURDIR)/web/node_modules/.bin" npm --prefix clients/js run --silent
 pytest := $(venv)/bin/python -m pytest --numprocesses=auto
 ctest := ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(shell nproc)
 fetched := $(DUCKDB_DIR)/lib/libduckdb.so $(DUCKDB_DIR)/include/duckdb_v2.h \
@@ -18,13 +23,16 @@ fetched := $(DUCKDB_DIR)/lib/libduckdb.so $(DUCKDB_DIR)/include/duckdb_v2.h \
 c_files = $(shell find src tests bench -name '*.[ch]' -o -name '*.cpp')
 
 .PHONY: all run test test-unit test-e2e test-clients test-asan test-tsan fuzz bench lint format venv clean
-.PHONY: install package test-install fixture soak
+.PHONY: install package test-install fixture soak example
 
 all: build/build.ninja
 	@cmake --build build
 
 run: all
 	build/bin/brood serve --data data $(ARGS)
+
+example: $(js_pages)
+	BROOD_TOKEN=$${BROOD_TOKEN:-$$(cat data/admin.token)} node clients/js/example/server.js
 
 install: all .deps/duckdb/LICENSE
 	cmake --install build --strip --prefix $(PREFIX)
@@ -38,7 +46,7 @@ test-unit: build/build.ninja | packages-test
 	@cmake --build build --target unit_tests
 	$(ctest) --test-dir build $(ARGS)
 
-test-e2e: all venv .deps/duckdb/LICENSE | packages-package
+test-e2e: all venv .deps/duckdb/LICENSE $(js_pages) | packages-package
 	@cmake --build build --target bench_driver
 	$(pytest) $(ARGS)
 
@@ -74,13 +82,14 @@ bench: all venv
 soak: all venv
 	$(venv)/bin/python tests/e2e/soak.py $(ARGS)
 
-lint: build/build.ninja venv $(eslint) | packages-lint
+lint: build/build.ninja venv $(eslint) clients/js/dist/index.js | packages-lint
 	@cmake --build build --target build.ninja
 	@clang-format --dry-run --Werror $(c_files)
 	$(venv)/bin/ruff format --check
 	$(venv)/bin/ruff check
 	$(venv)/bin/mypy
 	npm --prefix web run --silent lint
+	$(js_run) lint
 	shellcheck .ci/run $(shell find scripts -maxdepth 1 -type f)
 	@printf '%s\n' $(filter src/%.c bench/%.c,$(c_files)) | \
 	    xargs -n 4 -P $(shell nproc) clang-tidy --quiet -p build
@@ -90,9 +99,16 @@ format: venv $(eslint) | packages-lint
 	$(venv)/bin/ruff check --fix-only
 	$(venv)/bin/ruff format
 	npm --prefix web run --silent format
+	$(js_run) format
 
 clean:
-	rm -rf build build-asan build-tsan build-fuzz
+	rm -rf build build-asan build-tsan build-fuzz clients/js/dist $(dir $(js_pages))
+
+clients/js/dist/index.js: $(js_tsc) $(filter clients/js/src/%,$(js_sources))
+	$(js_run) build
+
+$(js_pages): clients/js/%/dist/index.html: clients/js/dist/index.js $(js_sources) | $(eslint)
+	$(js_run) bundle $*
 
 # Set-up
 
@@ -125,6 +141,10 @@ $(venv)/requirements.txt: tests/requirements.txt | packages-build
 	python3 -m venv $(venv)
 	$(venv)/bin/python -m pip install --quiet --requirement $<
 	@cp $< $@
+
+$(js_tsc): clients/js/package-lock.json | packages-build
+	npm --prefix clients/js ci --include=dev --silent
+	@touch $@
 
 $(eslint): web/package-lock.json | packages-build
 	npm --prefix web ci --include=dev --silent
