@@ -194,6 +194,15 @@ static bool is_fresh(const struct database *database, int64_t since)
     return database->attach.writable || (database->attach.volume && database->fresh_at > since);
 }
 
+/* The gateway knows a source that has gone only by its id. */
+static void note_if_lost(const struct database *database, struct error *err)
+{
+    if (!error_is(err, SQLSTATE_UNDEFINED_DATABASE))
+        return;
+    workspace.sources_known = false;
+    error_set(err, SQLSTATE_UNDEFINED_DATABASE, "database \"%s\" does not exist", database->alias);
+}
+
 bool database_ensure(struct database *database, int64_t max_staleness, enum appetite appetite,
                      struct error *err)
 {
@@ -209,13 +218,10 @@ bool database_ensure(struct database *database, int64_t max_staleness, enum appe
                        !database->claiming;
     bool ok = is_fresh(database, since) || (wants_lease && try_lease(database, appetite)) ||
               refresh(database, max_staleness, err);
-    if (!ok && error_is(err, SQLSTATE_UNDEFINED_DATABASE)) {
-        workspace.sources_known = false;
-        error_set(err, SQLSTATE_UNDEFINED_DATABASE, "database \"%s\" does not exist",
-                  database->alias);
-    }
-    if (!ok)
+    if (!ok) {
+        note_if_lost(database, err);
         database_detach(database);
+    }
     database_let_go(database);
     return ok;
 }
@@ -242,6 +248,7 @@ static void *claim(void *argument)
             database->kept_until = clock_steady() + LEASE_KEPT;
         database_let_go(database);
     }
+    note_if_lost(database, &err);
     database->claim_error = err;
     database->claiming = false;
     workspace_announce();

@@ -105,10 +105,12 @@ static bool has_running_suspect(const struct database *database)
 /* A view can reach a database that a statement does not name, so while DuckDB has it open anyone
  * may be reading it. An open transaction is examined before it goes on. A running statement cannot
  * be, and is spared only if the database closes, or if it ends, soon. Rows that were set aside may
- * be from anywhere. */
+ * be from anywhere. Owners hide nothing from themselves, so their drop spares all bystanders. */
 static void doom_readers(const struct database *database, const struct error *why)
 {
     for (struct guest *guest = workspace.guests; guest; guest = guest->hh.next) {
+        if (database->is_owner && !guest_find_use(guest, database))
+            continue;
         bool may_have_it = database->volumes > 0 && (guest->visiting || guest->holds);
         if ((guest->holds & GUEST_HOLDS_ROWS) ||
             (guest->running && guest_find_use(guest, database)) ||

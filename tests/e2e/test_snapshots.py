@@ -371,3 +371,26 @@ def test_the_views_account_for_every_byte_once(server, account, sql):
     ) == [(datetime.timedelta(days=3), False, "DEFAULT", True)]
     users = server.admin.connect().rows("SELECT user_name FROM md_information_schema.storage_info")
     assert (account.name,) in users
+
+
+def test_a_drop_ends_only_the_work_that_names_the_database(account, sql):
+    bystander, user = account.connect(), account.connect()
+    bystander.execute("BEGIN; DECLARE c CURSOR FOR FROM range(10000)")
+    user.execute("BEGIN; DECLARE c CURSOR FOR FROM d.t, range(10000)")
+    sql.execute("DROP DATABASE d")
+    assert bystander.rows("FETCH 2 c") == [(0,), (1,)]
+    with refused("42501"):
+        user.execute("FETCH 2 c")
+    bystander.execute("COMMIT")
+    user.execute("ROLLBACK")
+
+
+def test_a_transaction_that_met_a_dropped_database_commits_nothing_into_it(account, sql):
+    sql.execute("CREATE VIEW v AS FROM d.t")
+    late = account.connect()
+    late.execute("BEGIN; FROM v")
+    sql.execute("DROP DATABASE d")
+    with refused("40001"):
+        late.execute("INSERT INTO d.t VALUES (2); COMMIT")
+    sql.execute("UNDROP DATABASE d")
+    assert sql.rows("FROM d.t") == [(1,)]
