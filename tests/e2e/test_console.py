@@ -70,13 +70,13 @@ def test_from_signing_up_to_a_colleague_reading_a_share_with_psql(start_server, 
     ada.submit("Grant", {"Name": "bob"})
     expect(ada.row("bob")).to_contain_text("Read")
     ada.page.keyboard.press("Escape")
+    expect(ada.page.get_by_role("button", name="Access")).to_be_focused()
 
     bob.visit("Shares")
     bob.click("Attach")
-    bob.submit("Attach", {"Attach as": "ducks"})  # he has a my_db of his own
-    expect(bob.page.get_by_role("button", name="Detach")).to_be_visible()
+    expect(bob.row("Detach")).to_contain_text("ada_ducks")  # he has a my_db of his own
     bob.visit("Query")
-    bob.run("SELECT sum(seen) FROM ducks.duck_counts")
+    bob.run("SELECT sum(seen) FROM ada_ducks.duck_counts")
     expect(bob.cells).to_have_text(["42"])
 
     ada.visit("Query")
@@ -90,11 +90,15 @@ def test_from_signing_up_to_a_colleague_reading_a_share_with_psql(start_server, 
     bob.click("New token")
     bob.submit("Create token", {"Name": "dashboard", "Type": "read_scaling"})
     token = bob.dialog.get_by_label("token", exact=True).inner_text()
-    line = bob.dialog.get_by_label("connection line", exact=True).inner_text()
+    connection_line = bob.dialog.get_by_label("connection line", exact=True)
+    psql = connection_line.inner_text()
+    bob.dialog.get_by_text("curl").click()
+    expect(connection_line).to_contain_text("curl")
+    assert "[42]" in shell(connection_line.inner_text())
     bob.click("Done")
     expect(bob.row("dashboard")).to_contain_text("Read-scaling")
     assert token not in bob.page.content()
-    assert shell(f"{line} -Atc 'SELECT sum(seen) FROM ducks.duck_counts'") == "50\n"
+    assert shell(f"{psql} -Atc 'SELECT sum(seen) FROM ada_ducks.duck_counts'") == "50\n"
 
     bob.click("Sign out")
     credentials = {"Organization": "pond", "Username": "bob"}
@@ -108,7 +112,7 @@ def shell(command):
     return subprocess.run(command, shell=True, check=True, capture_output=True, text=True).stdout
 
 
-def test_the_first_link_signs_the_admin_in_to_manage_members(server, open_console):
+def test_the_first_link_signs_the_admin_in_to_manage_the_organization(server, open_console):
     admin = open_console(server)
     admin.page.goto(welcome_link(server))
     expect(admin.editor).to_be_visible()
@@ -127,6 +131,19 @@ def test_the_first_link_signs_the_admin_in_to_manage_members(server, open_consol
     eventually(
         lambda: set(server.admin.api("GET", "/v1/users/loader")["roles"]) == {"explorer", "finance"}
     )
+
+    reader = server.account("reader").read_scaling()
+    admin.visit("Flock")
+    with reader.connect(session_hint="north") as replica:
+        replica.execute("SELECT 1")
+        flock = admin.page.get_by_role("region", name="reader")
+        expect(flock.get_by_role("listitem", name="rs.0")).to_contain_text("north")
+        admin.click("Resize", flock)
+        admin.submit("Save", {"Most replicas": "3"})
+        expect(admin.dialog).to_be_hidden()
+    assert server.admin.api("GET", "/v1/users/reader/instances")["read_scaling"]["flock_size"] == 3
+    admin.visit("Usage")
+    expect(admin.row("reader")).to_be_visible()
 
     admin.page.goto(welcome_link(server))
     expect(admin.page.get_by_role("alert")).to_contain_text("used or expired")
@@ -147,11 +164,18 @@ def test_the_editor_completes_reports_errors_and_cancels(console, account, conne
     console.run("SELECT if(i < 200000, i, error('too late')) FROM range(300000) t(i)")
     expect(console.outcome.get_by_role("alert")).to_contain_text("oo late")
 
-    console.run("CREATE TABLE begun (i INT); SELECT sum(hash(i)) FROM range(1e15::BIGINT) t(i)")
-    eventually(lambda: console.server.metrics()["brood_http_requests"] == 2)
+    def is_running():
+        return "hash(i)" in str(account.api("GET", "/v1/queries/running"))
+
+    console.run("SELECT sum(hash(i)) FROM range(1e15::BIGINT) t(i)")
+    eventually(is_running)
     console.click("Cancel")
     expect(console.outcome).to_contain_text("Cancelled")
-    eventually(lambda: console.server.metrics()["brood_http_requests"] == 1)
+    eventually(lambda: not is_running())
+
+    console.visit("History")
+    expect(console.row("nothing_like_it")).to_contain_text("Failed")
+    expect(console.row("schema_name")).to_have_count(0)
 
 
 def test_a_large_result_is_drawn_in_part_and_profiled_in_full(console):
@@ -178,7 +202,7 @@ def test_names_and_values_stay_text_through_a_snapshot_and_a_download(console, a
     console.visit("Databases")
     console.click("New database")
     console.submit("Create database", {"Name": MARKUP})
-    expect(console.row(MARKUP)).to_be_visible()
+    expect(console.page.get_by_label("Database", exact=True)).to_have_value(MARKUP)
     with account.connect(MARKUP) as connection:
         connection.execute("CREATE TABLE t AS SELECT '=1+1' AS \"<b>x</b>\", %s AS y", [MARKUP])
         console.click("New snapshot")

@@ -1,5 +1,5 @@
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
-import { ApiError, call, get, SIGNED_OUT } from "./api";
+import { ApiError, call, get, SIGNED_OUT, WHO_AM_I } from "./api";
 import { useFragment, useLoad, useStored, useWindowEvent } from "./hooks";
 import { Account } from "./pages/Account";
 import { Databases } from "./pages/Databases";
@@ -110,7 +110,7 @@ function Shell({ me, refresh, themeButton }: ShellProps) {
 }
 
 async function identify(): Promise<[Server, Me | null]> {
-  const me = get<Me>("/v1/me").catch((error: unknown) => {
+  const me = get<Me>(WHO_AM_I).catch((error: unknown) => {
     if (error instanceof ApiError && error.details.status === 401) return null;
     throw error;
   });

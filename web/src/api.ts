@@ -12,6 +12,9 @@ export class ApiError extends Error {
 /** Fired at the window when the server no longer accepts the cookie. */
 export const SIGNED_OUT = "brood:signed-out";
 
+/** Its refusal is an answer, and does not fire SIGNED_OUT. */
+export const WHO_AM_I = "/v1/me";
+
 /** The server takes the cookie only along with this header. */
 const CONSOLE_HEADER = "Brood-Console";
 
@@ -44,7 +47,7 @@ export async function request(method: string, url: string, body?: object, option
     throw options.signal?.aborted ? error : new ApiError("the server cannot be reached");
   });
   if (response.ok) return response;
-  if (response.status === 401) dispatchEvent(new Event(SIGNED_OUT));
+  if (response.status === 401 && url !== WHO_AM_I) dispatchEvent(new Event(SIGNED_OUT));
   throw parseError(await response.text(), response.status);
 }
 

@@ -5,7 +5,7 @@ const compact = new Intl.NumberFormat(undefined, {
   notation: "compact",
   maximumSignificantDigits: 3,
 });
-const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const relative = new Intl.RelativeTimeFormat(undefined, { numeric: "auto" });
 
 export const count = (number: number) => whole.format(number);
@@ -18,9 +18,9 @@ export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.sl
 export const when = (time: string) => moment.format(new Date(time));
 
 export function bytes(size: number): string {
-  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
-  const power = size < 1 ? 0 : Math.floor(Math.log2(size) / 10);
-  return `${Number((size / 1024 ** power).toFixed(1))} ${units[power]}`;
+  const units = ["B", "kB", "MB", "GB", "TB", "PB"];
+  const power = size < 1 ? 0 : Math.floor(Math.log10(size) / 3);
+  return `${Number((size / 1000 ** power).toFixed(1))} ${units[power]}`;
 }
 
 export function duration(seconds: number): string {

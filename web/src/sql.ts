@@ -31,12 +31,12 @@ export const quoteName = (...parts: string[]) =>
 
 export const quoteText = (text: string) => `'${text.replaceAll("'", "''")}'`;
 
-/** Starts the console's own queries, which the history leaves out. */
+/** Marks the console's own queries, which the history leaves out. */
 export const OWN_QUERY = "/* console */";
 
 /** For the console's own, small queries. Each row becomes an object. */
 export async function select<T>(sql: string, database?: string): Promise<T[]> {
-  const statement = { sql: OWN_QUERY + sql, database };
+  const statement = { sql: sql.replace("SELECT", `SELECT ${OWN_QUERY}`), database };
   const { columns, rows } = await call<Result>("POST", "/v1/sql", statement);
   return rows.map((row) => Object.fromEntries(columns.map(({ name }, i) => [name, row[i]])) as T);
 }

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { call, get, path } from "../api";
 import { bytes, plural, when } from "../format";
 import { useLoad } from "../hooks";
-import { Button, Field } from "../ui/controls";
+import { Button, Field, Select } from "../ui/controls";
 import { Ask, useDialog } from "../ui/Dialog";
 import { Await, Badge, Card, Empty, Page, Table, Time } from "../ui/layout";
 import { toast } from "../ui/Toasts";
@@ -37,7 +37,14 @@ function AskName(props: {
   );
 }
 
-function Snapshots({ database, onChange }: { database: string; onChange: () => void }) {
+interface SnapshotsProps {
+  database: string;
+  all: string[];
+  onChoose: (database: string) => void;
+  onChange: () => void;
+}
+
+function Snapshots({ database, all, onChoose, onChange }: SnapshotsProps) {
   const url = path`/v1/databases/${database}`;
   const snapshots = useLoad(() => get<Snapshot[]>(`${url}/snapshots`), database);
   const { dialog, show, close, confirm } = useDialog(() => [snapshots.reload(), onChange()]);
@@ -73,18 +80,21 @@ function Snapshots({ database, onChange }: { database: string; onChange: () => v
     );
   return (
     <Card
-      title={`Snapshots of ${database}`}
+      title="Snapshots"
       about="Named ones stay until you drop them. Automatic ones last for the retention time."
       actions={
-        <Button icon="plus" onClick={take}>
-          New snapshot
-        </Button>
+        <>
+          <Select bare label="Database" options={all} value={database} onChange={onChoose} />
+          <Button icon="plus" onClick={take}>
+            New snapshot
+          </Button>
+        </>
       }
     >
       <Await on={snapshots}>
-        {(all) => (
+        {(found) => (
           <Table
-            rows={[...all].sort(newestFirst)}
+            rows={[...found].sort(newestFirst)}
             keyOf={(snapshot) => snapshot.snapshot_id}
             empty={
               <Empty icon="clock" title="No snapshots yet">
@@ -121,8 +131,8 @@ function Snapshots({ database, onChange }: { database: string; onChange: () => v
 export function Databases() {
   const databases = useLoad(() => get<Database[]>("/v1/databases"));
   const [chosen, choose] = useState<string>();
-  const current = (databases.data?.find(({ name }) => name === chosen) ?? databases.data?.[0])
-    ?.name;
+  const names = databases.data?.map(({ name }) => name) ?? [];
+  const current = names.find((name) => name === chosen) ?? names[0];
   const { dialog, show, close, confirm } = useDialog(databases.reload);
   const create = () =>
     show(
@@ -164,13 +174,6 @@ export function Databases() {
                 "": (database) => (
                   <>
                     <Button
-                      icon="clock"
-                      disabled={database.name === current}
-                      onClick={() => choose(database.name)}
-                    >
-                      Snapshots
-                    </Button>
-                    <Button
                       icon="share"
                       onClick={() => show(<NewShare database={database.name} onClose={close} />)}
                     >
@@ -188,7 +191,9 @@ export function Databases() {
           )}
         </Await>
       </Card>
-      {current && <Snapshots database={current} onChange={databases.reload} />}
+      {current && (
+        <Snapshots database={current} all={names} onChoose={choose} onChange={databases.reload} />
+      )}
       {dialog}
     </Page>
   );

@@ -78,8 +78,7 @@ export function History() {
   const history = useLoad(() => listQueries(page), page, { interval: page ? undefined : 2000 });
   const older = history.data?.next_page_token;
   const { dialog, show, close } = useDialog();
-  const isShown = (query: Query) =>
-    !query.query_text.startsWith(OWN_QUERY) && FILTERS[filter](query);
+  const isShown = (query: Query) => !query.query_text.includes(OWN_QUERY) && FILTERS[filter](query);
   const cancel = (query: Query) =>
     call("POST", path`/v1/queries/${query.query_id}/cancel`).then(history.reload);
   return (

@@ -37,7 +37,7 @@ function NewInvite({ onClose }: { onClose: () => void }) {
   const create = async (fields: Fields) =>
     setCode((await call<{ invite: string }>("POST", "/v1/invites", fields)).invite);
   return (
-    <Dialog title="Invite a person" onClose={onClose}>
+    <Dialog key={code} title="Invite a person" onClose={onClose}>
       {code ? (
         <div class="stack">
           <p>Send them this link. It works once, within 7 days, and is not shown again.</p>

@@ -231,8 +231,11 @@ function SharedWithMe() {
         />
       </Ask>,
     );
-  const attachAtOnce = (url: string) =>
-    attach({ url }).catch((error: Error) => askToAttach(url, error.message));
+  // The usual alias is the name of the owner's database, which the reader may have too.
+  const attachAtOnce = ({ url, owner, name }: Share) =>
+    attach({ url })
+      .catch(() => attach({ url, alias: `${owner}_${name}` }))
+      .catch((error: Error) => askToAttach(url, error.message));
   const explore = (alias: string) =>
     openQuery(`FROM (SHOW ALL TABLES)\nWHERE database = ${quoteText(alias)};`);
   return (
@@ -255,7 +258,7 @@ function SharedWithMe() {
               Owner: ({ share }) => share?.owner,
               Updated: ({ share }) => share && <Freshness share={share} />,
               "Attached as": ({ alias }) => alias && <code>{alias}</code>,
-              "": ({ url, alias }) =>
+              "": ({ share, alias }) =>
                 alias ? (
                   <>
                     <Button onClick={() => explore(alias)}>Explore</Button>
@@ -268,7 +271,7 @@ function SharedWithMe() {
                     </Button>
                   </>
                 ) : (
-                  <Button kind="primary" onClick={() => attachAtOnce(url)}>
+                  <Button kind="primary" onClick={() => share && attachAtOnce(share)}>
                     Attach
                   </Button>
                 ),

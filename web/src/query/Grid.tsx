@@ -33,7 +33,11 @@ function place({ columns, rows }: Result): Placed[] {
   let right = GUTTER_WIDTH;
   return columns.map((column, index) => {
     const lengths = sample.map((row) => valueText(row[index]).length);
-    const width = clamp(Math.max(column.name.length + 2, ...lengths) * 8 + 28, 104, 440);
+    const width = clamp(
+      Math.max(column.name.length, column.type.length, ...lengths) * 9 + 28,
+      92,
+      440,
+    );
     right += width;
     return { ...column, index, left: right - width, width };
   });

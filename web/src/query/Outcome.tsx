@@ -61,7 +61,7 @@ function Rows({ run: { id, result, seconds, statement } }: { run: Run & { state:
   );
 }
 
-export function Outcome({ run }: { run?: Run }) {
+export function Outcome({ run, onExample }: { run?: Run; onExample: () => void }) {
   switch (run?.state) {
     case undefined:
       return (
@@ -69,6 +69,7 @@ export function Outcome({ run }: { run?: Run }) {
           <span>
             <kbd>{RUN_KEYS}</kbd> runs the selection, or else everything.
           </span>
+          <Button onClick={onExample}>Try an example</Button>
         </Empty>
       );
     case "running":

@@ -5,13 +5,14 @@ import { Chart, type Point } from "../ui/Chart";
 import { Segments, Select } from "../ui/controls";
 import { comparerFor } from "./profile";
 
-const MOST_POINTS = { bar: 60, line: 2000 };
+const MOST_POINTS = { bar: 30, line: 2000 };
 const ROW_COUNT = -1;
 
 type Kind = keyof typeof MOST_POINTS;
 type Measure = "sum" | "average";
 
-/** A point for each value of column `x`: bars in the order of the rows, a line in that of `x`. */
+/** A point for each value of column `x`. A line is in their order. Bars are in that of the rows,
+ * or by size if there are too many to show. */
 function summarize({ columns, rows }: Result, x: number, y: number, measure: Measure, kind: Kind) {
   const groups = new Map<string, { sum: number; size: number }>();
   for (const row of rows) {
@@ -27,7 +28,10 @@ function summarize({ columns, rows }: Result, x: number, y: number, measure: Mea
     value: isAverage ? sum / size : sum,
   }));
   const compare = comparerFor(columns[x]?.type ?? "");
-  return kind === "line" ? points.sort((one, other) => compare(one.label, other.label)) : points;
+  if (kind === "line") return points.sort((one, other) => compare(one.label, other.label));
+  return points.length > MOST_POINTS.bar
+    ? points.sort((one, other) => other.value - one.value)
+    : points;
 }
 
 export function QuickChart({ result }: { result: Result }) {
@@ -72,7 +76,7 @@ export function QuickChart({ result }: { result: Result }) {
         />
         {points.length > most && (
           <span class="muted">
-            The first {count(most)} of {count(points.length)} values
+            {kind === "bar" ? "Top" : "First"} {count(most)} of {count(points.length)}
           </span>
         )}
       </div>

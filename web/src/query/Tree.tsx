@@ -45,10 +45,20 @@ function RelationNode(props: { database: string; relation: Relation } & Shared) 
   );
 }
 
-function Relations(props: { database: string } & Shared) {
-  const relations = useLoad(() => listRelations(props.database), props.database, {
-    version: props.version,
-  });
+function OtherRelations(props: { database: string } & Shared) {
+  const { database, version } = props;
+  return (
+    <Relations
+      {...props}
+      relations={useLoad(() => listRelations(database), database, { version })}
+    />
+  );
+}
+
+function Relations({
+  relations,
+  ...props
+}: { database: string; relations: Loaded<Relation[]> } & Shared) {
   const matches = ({ schema, name }: Relation) =>
     `${schema}.${name}`.toLowerCase().includes(props.filter.toLowerCase());
   return (
@@ -69,9 +79,13 @@ function Relations(props: { database: string } & Shared) {
   );
 }
 
-function SourceNode(props: { source: Source; isCurrent: boolean } & Shared) {
+/** Only the current database comes with its `relations`. */
+function SourceNode({
+  relations,
+  ...props
+}: { source: Source; relations?: Loaded<Relation[]> } & Shared) {
   const [choice, setOpen] = useState<boolean>();
-  const isOpen = choice ?? props.isCurrent;
+  const isOpen = choice ?? relations !== undefined;
   return (
     <li>
       <div class="node">
@@ -82,7 +96,12 @@ function SourceNode(props: { source: Source; isCurrent: boolean } & Shared) {
           {props.source.isShare && <Badge tone="info">share</Badge>}
         </button>
       </div>
-      {isOpen && <Relations database={props.source.name} {...props} />}
+      {isOpen &&
+        (relations ? (
+          <Relations database={props.source.name} relations={relations} {...props} />
+        ) : (
+          <OtherRelations database={props.source.name} {...props} />
+        ))}
     </li>
   );
 }
@@ -90,11 +109,12 @@ function SourceNode(props: { source: Source; isCurrent: boolean } & Shared) {
 interface Props extends Omit<Shared, "filter"> {
   sources: Loaded<Source[]>;
   current?: string;
+  relations: Loaded<Relation[]>;
   onRefresh: () => void;
   onPickFile: () => void;
 }
 
-export function Tree({ sources, current, onRefresh, onPickFile, ...shared }: Props) {
+export function Tree({ sources, current, relations, onRefresh, onPickFile, ...shared }: Props) {
   const [filter, setFilter] = useState("");
   return (
     <aside class="tree" aria-label="Databases and tables">
@@ -115,7 +135,7 @@ export function Tree({ sources, current, onRefresh, onPickFile, ...shared }: Pro
                 <SourceNode
                   key={source.name}
                   source={source}
-                  isCurrent={source.name === current}
+                  relations={source.name === current ? relations : undefined}
                   filter={filter}
                   {...shared}
                 />

@@ -10,6 +10,12 @@ import { useRuns } from "./runs";
 import { type Tabs, titleOf } from "./tabs";
 import { Tree } from "./Tree";
 
+const EXAMPLE = `-- A year at the pond
+SELECT DATE '2026-01-01' + (i % 365)::INTEGER AS day,
+       ['mallard', 'teal', 'eider', 'wigeon'][1 + i % 4] AS species,
+       round(20 + 12 * sin(i % 365 / 58) + 8 * random())::INTEGER AS seen
+FROM range(100000) AS t(i);`;
+
 function TabStrip({ tabs, onClose }: { tabs: Tabs; onClose: (id: number) => void }) {
   return (
     <div class="tabs" role="group" aria-label="Queries">
@@ -65,8 +71,10 @@ export function Workbench({ tabs, isShown }: { tabs: Tabs; isShown: boolean }) {
   const tab = tabs.current;
   const [version, setVersion] = useState(0);
   const refresh = () => setVersion((last) => last + 1);
+  const wasShown = useRef(isShown);
   useEffect(() => {
-    if (isShown) refresh();
+    if (isShown && !wasShown.current) refresh();
+    wasShown.current = isShown;
   }, [isShown]);
 
   const sources = useLoad(listSources, "", { version });
@@ -88,10 +96,11 @@ export function Workbench({ tabs, isShown }: { tabs: Tabs; isShown: boolean }) {
       runs.start(tab.id, { sql: chosenSql(viewRef.current), database: database ?? tab.database });
   }
 
+  const runInNewTab = (sql: string) => runs.start(tabs.open(sql).id, { sql, database });
+
   function preview(table: string, notes: string[] = []) {
     const comments = notes.map((note) => `\n-- ${note.replace(/\s+/g, " ")}`).join("");
-    const sql = `FROM ${table}\nLIMIT 1000;${comments}`;
-    runs.start(tabs.open(sql).id, { sql, database });
+    runInNewTab(`FROM ${table}\nLIMIT 1000;${comments}`);
   }
 
   function showLoaded(table: string, notes: string[]) {
@@ -118,6 +127,7 @@ export function Workbench({ tabs, isShown }: { tabs: Tabs; isShown: boolean }) {
         <Tree
           sources={sources}
           current={database}
+          relations={relations}
           version={version}
           onRefresh={refresh}
           onPreview={preview}
@@ -154,7 +164,7 @@ export function Workbench({ tabs, isShown }: { tabs: Tabs; isShown: boolean }) {
           />
           <Splitter height={height} onChange={setHeight} />
           <section class="outcome" aria-label="Outcome">
-            <Outcome run={runs.of(tab.id)} />
+            <Outcome run={runs.of(tab.id)} onExample={() => runInNewTab(EXAMPLE)} />
           </section>
         </div>
       </div>
