@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from playwright.sync_api import expect
+
 from support.browser import Console, chromium, welcome_link
 from support.checks import eventually
 

@@ -4,6 +4,7 @@ import gzip
 import re
 
 import pytest
+
 from support.browser import welcome_link
 
 CONSOLE = {"Brood-Console": "1"}

@@ -3,9 +3,12 @@ import {
   autocompletion,
   closeBrackets,
   closeBracketsKeymap,
+  closeCompletion,
   type Completion,
+  completionStatus,
   completeFromList,
   ifNotIn,
+  startCompletion,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { PostgreSQL, sql, SQLDialect, type SQLNamespace } from "@codemirror/lang-sql";
@@ -13,7 +16,7 @@ import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror
 import { Compartment, type Extension } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { useLatest } from "../hooks";
 import { quoteName } from "../sql";
 import type { Relation } from "./catalog";
@@ -122,7 +125,8 @@ export function Editor(props: Props) {
   const host = useRef<HTMLDivElement>(null);
   const latest = useLatest(props);
   useLayoutEffect(() => {
-    function run() {
+    function run(view: EditorView) {
+      closeCompletion(view);
       latest.current.onRun();
       return true;
     }
@@ -151,9 +155,13 @@ export function Editor(props: Props) {
     view.focus();
     return () => view.destroy();
   }, [latest, viewRef]);
-  useEffect(() => {
+  useLayoutEffect(() => {
+    const view = viewRef.current;
+    if (!view) return;
+    const wasCompleting = completionStatus(view.state) !== null;
     const effects = languageSlot.reconfigure(language(relations ?? [], functions ?? []));
-    viewRef.current?.dispatch({ effects });
+    view.dispatch({ effects });
+    if (wasCompleting) startCompletion(view);
   }, [relations, functions, viewRef]);
   return <div class="editor" ref={host} />;
 }

@@ -14,7 +14,7 @@ interface ChartProps {
   format?: (value: number) => string;
 }
 
-const MARGIN = { left: 68, right: 20, top: 28, bottom: 30 };
+const MARGIN = { left: 68, right: 36, top: 28, bottom: 30 };
 
 /** Round numbers from at most `low` to at least `high`. */
 function ticksOver(low: number, high: number): number[] {
