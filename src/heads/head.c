@@ -1,12 +1,14 @@
 #include "heads/head.h"
 
 #include <sys/queue.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <uthash.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -123,6 +125,23 @@ static bool recover(struct head *head, struct catalog *catalog, struct error *er
     return true;
 }
 
+/* Commits since the record was saved at `time` show only in when their WAL was last written. */
+static int64_t last_commit_time(const struct head *head, int64_t time)
+{
+    for (size_t i = 0; i < WAL_NAMES; i++) {
+        if (!(head->record.growing_wals & 1U << i))
+            continue;
+        struct error left_to_recovery;
+        struct stat status;
+        int fd = objects_read(head->heads->objects, OBJECT_WAL,
+                              &head->record.snapshot.wals[i].object, &left_to_recovery);
+        if (fd >= 0 && fstat(fd, &status) == 0)
+            time = MAX(time, status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec / 1000);
+        file_close(&fd);
+    }
+    return time;
+}
+
 static bool settle(struct head *head, struct catalog *catalog, struct error *err)
 {
     if (!catalog_ok(catalog, err))
@@ -133,6 +152,8 @@ static bool settle(struct head *head, struct catalog *catalog, struct error *err
     head->record.kind = SNAPSHOT_HEAD;
     int64_t saved_at = head->record.created_at; /* 0 unless it has just been loaded */
     head->record.created_at = 0;
+    if (saved_at)
+        saved_at = last_commit_time(head, saved_at);
     if (!head->leased && head->record.growing_wals != 0 && !recover(head, catalog, err))
         return false;
     note_moment(head, saved_at ? saved_at : clock_wall());

@@ -394,3 +394,18 @@ def test_a_transaction_that_met_a_dropped_database_commits_nothing_into_it(accou
         late.execute("INSERT INTO d.t VALUES (2); COMMIT")
     sql.execute("UNDROP DATABASE d")
     assert sql.rows("FROM d.t") == [(1,)]
+
+
+def test_a_time_before_a_crash_never_shows_a_later_commit(start_server):
+    server = start_server()
+    account = server.account()
+    sql = account.connect()
+    sql.execute("CREATE TABLE t AS SELECT 1 AS x")
+    sql.execute(f"FROM {SNAPSHOTS}")  # saves the history so far
+    before = sql.value("SELECT now()")
+    sql.execute("SELECT sleep_ms(30)")  # a file's time lags by up to a tick
+    sql.execute("UPDATE t SET x = 2")
+    server.kill()
+    server.start()
+    with account.connect() as sql:
+        assert value_at(sql, f"SNAPSHOT_TIME '{before}'", "my_db") == 1
