@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "warehouse/accounts.h"
 #include "warehouse/sources.h"
+#include "warehouse/syncs.h"
 
 #define LIVE_DATABASES "SELECT id, name FROM databases WHERE owner_id = $1 AND dropped_at IS NULL"
 
@@ -156,6 +157,7 @@ static bool hand_over(struct call *call, const json_t *giver, const char *to, st
     for (const struct possession *each = possessions; each < possessions + COUNT_OF(possessions);
          each++)
         json_object_set_new(call->result, each->key, give_all(call->catalog, each, giver, heir));
+    syncs_give(call->catalog, giver_id, &heir_id, json_object_get(call->result, "databases"));
     if (!catalog_commit(call->catalog, err))
         return false;
     revoke_each(call, databases);

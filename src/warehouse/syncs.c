@@ -1,5 +1,7 @@
 #include "warehouse/syncs.h"
 
+#include <strings.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "config/config.h"
@@ -308,4 +310,37 @@ bool syncs_list_runs(struct call *call, struct error *err)
                      field_text(row, "id")),
         show_run);
     return true;
+}
+
+static void follow_rename(json_t *place, const json_t *databases)
+{
+    size_t i;
+    const json_t *database;
+    json_array_foreach (databases, i, database) {
+        if (strcasecmp(field_text(database, "old_name"), field_text_or(place, "database", "")) ==
+            0) {
+            json_object_set(place, "database", json_object_get(database, "name"));
+            return;
+        }
+    }
+}
+
+void syncs_give(struct catalog *catalog, const char *giver_id, const struct id *heir_id,
+                const json_t *databases)
+{
+    const json_t *rows = catalog_rows(
+        catalog, "SELECT id, settings FROM syncs WHERE account_id = $1", "s", giver_id);
+    size_t i;
+    const json_t *row;
+    json_array_foreach (rows, i, row) {
+        json_auto_t *settings = parse_column(row, "settings");
+        follow_rename(json_object_get(settings, "destination"), databases);
+        follow_rename(json_object_get(settings, "source"), databases);
+        catalog_run(
+            catalog,
+            "UPDATE syncs SET account_id = $2, settings = $3, token_id = NULL, due_at = NULL,"
+            "  archived_at = coalesce(archived_at, CASE WHEN kind <> 'connection' THEN $4 END) "
+            "WHERE id = $1",
+            "sijI", field_text(row, "id"), heir_id, settings, clock_wall());
+    }
 }

@@ -17,4 +17,10 @@ bool syncs_archive(struct call *call, struct error *err);
 bool syncs_unarchive(struct call *call, struct error *err);
 bool syncs_list_runs(struct call *call, struct error *err);
 
+/* Inside a transaction: gives all of an account's to another. `databases` has the `old_name` and
+ * `name` of each that goes with them. They would now run with the heir's rights, so datasets and
+ * targets are archived until the heir has looked at them. */
+void syncs_give(struct catalog *catalog, const char *giver_id, const struct id *heir_id,
+                const json_t *databases);
+
 #endif

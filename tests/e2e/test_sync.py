@@ -218,6 +218,24 @@ def test_another_source_or_a_lost_table_starts_afresh(far, connection):
     assert connection.rows("FROM t") == [(1,)]
 
 
+def test_a_transfer_takes_syncs_along(far, server, account):
+    far.run("CREATE TABLE t AS SELECT 1 AS x")
+    dataset, heir = far.link.dataset("t").ready(), server.account()
+    inheriting = heir.connect()
+    inheriting.execute("CREATE TABLE t AS SELECT 'mine' AS x")
+    user = f"/v1/users/{account.name}"
+    server.admin.api("POST", f"{user}/suspend")
+    server.admin.api("POST", f"{user}/transfer", {"to": heir.name})
+    server.admin.api("DELETE", user)
+
+    far.run("UPDATE t SET x = 2")
+    dataset.account = heir
+    assert dataset.get()["archived_at"]
+    heir.api("POST", f"{dataset.path}/unarchive")
+    dataset.ready()
+    assert inheriting.rows(f"FROM t, my_db_{account.name}.t") == [("mine", 2)]
+
+
 @every_kind
 def test_target_that_fails_midway_leaves_the_old_table(far):
     far.run("CREATE TABLE t AS SELECT 1 AS old")
