@@ -227,6 +227,21 @@ def test_names_and_values_stay_text_through_a_snapshot_and_a_download(console, a
         assert list(csv.reader(file)) == [["<b>x</b>", "y"], ["'=1+1", MARKUP]]
 
 
+def test_a_share_is_narrowed_widened_and_revoked(console, server, account, connection):
+    connection.execute("CREATE TABLE t (i INT); CREATE SHARE s FROM my_db (ACCESS RESTRICTED)")
+    connection.execute(f"GRANT READ ON SHARE s TO {server.account().name}")
+    console.visit("Shares")
+    for typed, stored in [("main.t", ["main.t"]), ("", None)]:
+        console.click("Edit")
+        console.submit("Save", {"Only these tables": typed})
+        expect(console.dialog).to_be_hidden()
+        expect(console.row("my_db").locator("small")).to_have_text(typed)
+        assert account.api("GET", "/v1/shares/s")["include_pattern"] == stored
+    console.click("Access")
+    console.click("Revoke")
+    expect(console.dialog).to_contain_text("Only you can read it")
+
+
 def test_revoking_the_token_that_signed_in_leads_back_to_the_sign_in(console):
     console.visit("Tokens")
     console.page.get_by_role("button", name="Revoke").click()

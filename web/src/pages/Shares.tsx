@@ -292,12 +292,8 @@ export function Shares() {
     toast(`${share.name} now shows the latest data`);
     shares.reload();
   }
-  // A new pattern disconnects the share's readers, so an unchanged one is not sent.
-  function alter(share: Share, { include_pattern, ...fields }: Fields) {
-    const isSame = include_pattern === share.include_pattern?.join(", ");
-    const pattern = include_pattern ? { include_pattern } : { reset_pattern: true };
-    return call("PATCH", urlOf(share), { ...withVisibility(fields), ...(isSame ? {} : pattern) });
-  }
+  const alter = (share: Share, fields: Fields) =>
+    call("PATCH", urlOf(share), { include_pattern: null, ...withVisibility(fields) });
   const edit = (share: Share) =>
     show(
       <Ask

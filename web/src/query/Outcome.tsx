@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { duration, plural } from "../format";
+import { duration, plural, valueText } from "../format";
 import { useStored } from "../hooks";
 import { download, FORMATS, type Statement } from "../sql";
 import { Button, Segments, Select } from "../ui/controls";
@@ -85,6 +85,8 @@ export function Outcome({ run, onExample }: { run?: Run; onExample: () => void }
     case "failed":
       return <Problem error={run.error} />;
     case "done":
+      if (run.result.columns[1]?.name === "explain_value")
+        return <pre class="plan">{run.result.rows.map((row) => valueText(row[1])).join("\n")}</pre>;
       if (run.result.columns.length > 0) return <Rows run={run} />;
       return (
         <Empty icon="check" title={run.result.command || "Done"}>
