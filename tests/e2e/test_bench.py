@@ -33,7 +33,7 @@ def test_every_row_is_measured_and_nothing_is_left_behind(folder, postgres):
     table, done = bench(folder, "--peer", "rival", postgres.conninfo())
     assert done.returncode == 0, done.stderr
     assert len({line["#"] for line in table}) == len(list(ROOT.glob("bench/rows/[!_]*.py")))
-    assert all(line["Holds"] in ("yes", "NO") for line in table)
+    assert all(bool(line["Target"]) == (line["Holds"] in ("yes", "NO")) for line in table)
     assert all(bool(line["rival"]) == bool(line["PostgreSQL"]) for line in table)
     assert list(folder.iterdir()) == []
     with postgres.connect() as peer:

@@ -296,7 +296,6 @@ def test_broods_statements_are_described(raw):
     assert reply.rows[0][0].startswith("md:_share/")
 
 
-@pytest.mark.xfail(reason="tokens cannot be minted with limits yet", strict=True)
 def test_a_tokens_limits_cannot_be_lifted(account, connection):
     connection.execute("CREATE TABLE t(x int)")
     with account.with_token(account.mint(limits={"max_rows": 10})["token"]).wire() as limited:
