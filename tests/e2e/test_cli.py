@@ -94,7 +94,7 @@ def test_formats(account):
     csv = brood(account, "sql", "--format=csv", sql).stdout
     assert csv.startswith('t,e,n,b,big,d,f,l,s\n"a,""b""","",,true,9007199254740993,1.5,NaN,')
     defused = brood(account, "sql", "--spreadsheet", "SELECT '=1+1' AS t, -1 AS n").stdout
-    assert defused == "t,n\n\"'=1+1\",-1\n"
+    assert defused == 't,n\n"\'=1+1",-1\n'
     failing = "SELECT CASE WHEN range < 900000 THEN 1 ELSE error('late') END FROM range(1000000)"
     done = brood(account, "sql", "--json", failing, check=False)
     assert not done.stdout.rstrip().endswith("]")
