@@ -15,6 +15,7 @@ struct rewrite {
     const char *text_end;
     bool shadowed[MACROS_MAX]; /* the relations whose names the statement gives to its own CTEs */
     bool is_catalog_query;     /* then all of it is read as Postgres would */
+    bool has_tables;
 };
 
 /* Names */
@@ -69,6 +70,7 @@ static void survey(struct rewrite *rewrite)
         if (is_catalog_schema(node) || relation_at(rewrite, node) ||
             (node_is(node - 1, ":: as") && values_is_object_type(node->token)))
             rewrite->is_catalog_query = true;
+        rewrite->has_tables |= node->starts_table;
     }
 }
 
@@ -153,6 +155,36 @@ static void rewrite_function(struct node *name, const struct macro *macro)
     else if (text_after(macro->name, "to_reg"))
         values_rewrite_lookup(name);
     free(text);
+}
+
+static bool is_account_word(struct token token)
+{
+    return token_is(token, "current_user") || token_is(token, "session_user") ||
+           token_is(token, "current_role") || token_is(token, "user");
+}
+
+/* DuckDB's are all 'duckdb', and cannot be redefined. It reserves none of these words, and tables
+ * do have columns such as `user`, so only current_user counts where a column could be meant. */
+static bool names_account(const struct rewrite *rewrite, const struct node *node)
+{
+    if (!is_account_word(node->token) || node->operand->starts_table)
+        return false;
+    if (node_is(node + 1, "("))
+        return is_call(node) && node_is(node + 2, ")");
+    if (node_is(node - 1, ". as") || node_is(node + 1, ". :"))
+        return false;
+    bool selects = node_is(rewrite->outline.first, "select");
+    if (node_is(node, "user"))
+        return selects && !rewrite->has_tables && node_is_select_item(node, node);
+    return node_is(node, "current_user") || rewrite->is_catalog_query ||
+           (selects && !rewrite->has_tables);
+}
+
+static void rewrite_account(struct node *node)
+{
+    node_replace(node, node, "md_user");
+    if (!node_is(node + 1, "("))
+        node_wrap(node, node, "", "()");
 }
 
 /* Postgres's syntax */
@@ -300,6 +332,8 @@ static void apply_rules(const struct rewrite *rewrite, struct node *node)
         templates_rewrite_time(node);
     else if (rewrite->is_catalog_query && node_names(node, "format") && is_call(node))
         templates_rewrite_format(node);
+    else if (names_account(rewrite, node))
+        rewrite_account(node);
     values_rewrite_literal(node, rewrite->text_end);
     if (rewrite->is_catalog_query) {
         rewrite_schema(node);
@@ -328,7 +362,7 @@ static bool may_need_rewriting(struct lexer lexer)
             const char *name = token.start + (token.kind == TOKEN_QUOTED);
             if ((token.length > 3 && strncasecmp(name, "pg_", 3) == 0) ||
                 (token.length >= 18 && strncasecmp(name, "information_schema", 18) == 0) ||
-                values_is_object_type(token))
+                values_is_object_type(token) || is_account_word(token))
                 return true;
         } else if (*token.start == '('
                        ? macro_find("", previous) || templates_is_time_function(previous)

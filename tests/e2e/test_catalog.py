@@ -330,3 +330,26 @@ def test_a_transaction_goes_on_listing_while_its_replica_moves_on(account, conne
         assert browser.value("SELECT count(*) FROM pg_class WHERE relname = 't'") == 1
         connection.execute(f"UPDATE t SET x = {n}")
         assert other.value("FROM t") == n
+
+
+def test_current_user_is_the_account(account, connection):
+    cursor = connection.execute("SELECT current_user, session_user, current_role, user")
+    assert [column.name for column in cursor.description] == [
+        "current_user",
+        "session_user",
+        "current_role",
+        "user",
+    ]
+    assert cursor.fetchall() == [(account.name,) * 4]
+    assert connection.value("SELECT rolname FROM pg_roles WHERE rolname = session_user") == (
+        account.name
+    )
+    connection.execute("""
+        CREATE TABLE notes(user text DEFAULT current_user, current_role text, "current_user" int);
+        INSERT INTO notes(current_role, "current_user") VALUES ('clerk', 1);
+        INSERT INTO notes VALUES ('other', 'chief', 2);
+        CREATE VIEW mine AS FROM notes WHERE user = CURRENT_USER""")
+    sql = """SELECT user, current_role, "current_user", mine.current_user, session_user()
+             FROM mine"""
+    for reader in (connection, account.read_scaling().connect(max_staleness="0s")):
+        assert reader.rows(sql) == [(account.name, "clerk", 1, 1, account.name)]
