@@ -192,7 +192,10 @@ static void set_error(struct error *err, const char *sqlstate, const char *messa
     if (!advice)
         advice = strstr(message, "\nCandidate");
     error_set(err, sqlstate, "%.*s", advice ? (int)(advice - message) : -1, message);
-    if (advice)
+    if (strstr(message, "schema \"public\" does not exist") ||
+        text_after(message, "Schema with name public does not exist"))
+        error_hint(err, "The default schema is named \"main\". Use that, or CREATE SCHEMA public.");
+    else if (advice)
         error_hint(err, "%s", advice + 1);
     else if (error_is(err, SQLSTATE_DATA_CORRUPTED) && strstr(message, DAMAGED))
         error_hint(err, "A file of the database is missing or damaged. The server's log names it.");
