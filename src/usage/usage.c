@@ -125,7 +125,9 @@ static void set_running(struct usage *usage, struct duckling *duckling, struct b
 static int64_t charge(struct usage *usage, const struct id *account_id, struct id token_id,
                       int64_t cpu_time, int64_t limit)
 {
-    const struct id key[2] = {*account_id, token_id};
+    struct id key[2];
+    memcpy(&key[0], account_id, sizeof *key);
+    memcpy(&key[1], &token_id, sizeof *key);
     struct limited *limited;
     int64_t now = clock_steady();
     int64_t wait = 0;

@@ -70,7 +70,7 @@ static json_t *show_day(const struct config *config, const json_t *row)
 {
     double cpu_seconds = seconds_in(row, "cpu_time");
     int64_t bytes = field_integer(row, "bytes");
-    double compute_cost = cpu_seconds / (double)(HOUR / SECOND) * config->price_cpu_hour;
+    double compute_cost = cpu_seconds * (double)SECOND / (double)HOUR * config->price_cpu_hour;
     double storage_cost = (double)bytes / GIGABYTE * config->price_gb_month / DAYS_IN_A_MONTH;
     char day[sizeof "2027-01-31"];
     text_write(day, sizeof day, "%s", clock_format(field_integer(row, "day")).text);

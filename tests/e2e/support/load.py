@@ -14,7 +14,7 @@ ENDLESS = "SELECT sum(hash(range)) FROM range(10000000000000)"
 @contextlib.contextmanager
 def endless(account: Account, **keys: object) -> Iterator[wire.Client]:
     """A session that has sent ENDLESS. Its answer is `client.exchange()`."""
-    with account.wire(result_cache="off", **keys) as client:
+    with account.wire("my_db", result_cache="off", **keys) as client:
         client.send(wire.query(ENDLESS))
         try:
             yield client
