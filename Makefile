@@ -22,7 +22,7 @@ fetched := $(DUCKDB_DIR)/lib/libduckdb.so $(DUCKDB_DIR)/include/duckdb_v2.h \
            .deps/samples/flights-3m.parquet
 c_files = $(shell find src tests bench -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: all run test test-unit test-e2e test-clients test-asan test-tsan fuzz bench lint format venv clean
+.PHONY: all run test test-unit test-e2e test-clients test-s3 test-asan test-tsan fuzz bench lint format venv clean
 .PHONY: install package test-install fixture soak example
 
 all: build/build.ninja
@@ -58,6 +58,9 @@ test-install: all venv .deps/duckdb/LICENSE
 
 fixture: all venv
 	PYTHONPATH=tests/e2e $(venv)/bin/python -m support.estate tests/fixtures
+
+test-s3: all venv .deps/minio/bin/minio
+	$(pytest) -p conftest tests/s3 $(ARGS)
 
 test-asan: build-asan/build.ninja venv
 	@cmake --build build-asan --target all unit_tests
@@ -134,6 +137,10 @@ build-%/build.ninja: | packages-build $(fetched)
 
 .deps/samples/flights-3m.parquet: scripts/fetch | packages-build
 	@scripts/fetch flights
+
+# Debian has no S3 server, so this needs micromamba.
+.deps/minio/bin/minio:
+	micromamba create --yes --quiet --prefix $(abspath .deps/minio) --channel conda-forge minio-server
 
 venv: $(venv)/requirements.txt .deps/duckdb1/requirements.txt | packages-build packages-test
 

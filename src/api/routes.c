@@ -134,6 +134,7 @@ static const struct route routes[] = {
 
     {"GET", "/v1/endpoints", &endpoints_endpoint, NULL},
     {"POST", "/v1/uploads", &upload_endpoint, NULL},
+    {"POST", "/v1/uploads/delete", OPERATION("delete_upload")},
     {"POST", "/v1/uploads/load", &load_endpoint, NULL},
     {"POST", "/v1/uploads/inspect", &inspect_endpoint, NULL},
     {"POST", "/v1/imports", OPERATION("import_database")},

@@ -3,9 +3,9 @@
 #include "base/text.h"
 
 static const struct command *const groups[] = {
-    serve_commands,    demo_commands,   sql_commands,     load_commands,
-    transfer_commands, people_commands, recover_commands, share_commands,
-    compute_commands,  upkeep_commands, manual_commands,
+    serve_commands,    demo_commands,    sql_commands,     load_commands,
+    transfer_commands, people_commands,  recover_commands, share_commands,
+    sync_commands,     compute_commands, upkeep_commands,  manual_commands,
 };
 
 const struct command *command_at(size_t index)

@@ -14,6 +14,7 @@ extern const struct command transfer_commands[];
 extern const struct command upkeep_commands[];
 extern const struct command people_commands[];
 extern const struct command share_commands[];
+extern const struct command sync_commands[];
 extern const struct command compute_commands[];
 extern const struct command manual_commands[];
 

@@ -11,7 +11,8 @@
 static bool open_client(struct invocation *call, struct error *err)
 {
     struct target_flags flags = {option_text(call, "url"), option_text(call, "token"),
-                                 option_text(call, "data"), option_text(call, "ca-cert")};
+                                 option_text(call, "data"),
+                                 .ca_cert = option_text(call, "ca-cert")};
     call->client = client_open(&flags, progress_update, err);
     return call->client != NULL;
 }

@@ -33,6 +33,14 @@ void progress_begin(const char *format, ...)
     step.next_draw = step.started + FIRST_DRAW;
 }
 
+void progress_relabel(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_vwrite(step.label, sizeof step.label, format, arguments);
+    va_end(arguments);
+}
+
 void progress_update(uint64_t done, uint64_t total)
 {
     int64_t now = clock_steady();

@@ -10,6 +10,8 @@
 /* Ends the step before, if any. */
 PRINTF_LIKE(1, 2) void progress_begin(const char *format, ...);
 
+PRINTF_LIKE(1, 2) void progress_relabel(const char *format, ...);
+
 /* In bytes. `total` is 0 if it is not known; with `done` 0 too, only the time is shown. */
 void progress_update(uint64_t done, uint64_t total);
 

@@ -140,6 +140,8 @@ static void set_connection(struct transfer *transfer)
     curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, client->target.token);
     if (client->target.ca_cert)
         curl_easy_setopt(curl, CURLOPT_CAINFO, client->target.ca_cert);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, (long)!client->target.is_own);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, client->target.is_own ? 0L : 2L);
     /* A proxy would read the token of a request that is not encrypted. */
     if (text_after(client->target.url, "http://") || client->target.address)
         curl_easy_setopt(curl, CURLOPT_PROXY, "");

@@ -109,6 +109,7 @@ bool target_find(struct target *target, const struct target_flags *flags, struct
         .url = text_copy(url),
         .token = text_copy(flag_or_variable(flags->token, "BROOD_TOKEN")),
         .ca_cert = text_copy(flag_or_variable(flags->ca_cert, "BROOD_CA_CERT")),
+        .is_own = flags->is_own,
     };
     return (!folder || use_folder(target, folder, err)) && check(target, err);
 }

@@ -14,6 +14,7 @@ struct target_flags {
     const char *token;
     const char *data;
     const char *ca_cert;
+    bool is_own; /* the URL is where the caller's own server listens, so TLS is not verified */
 };
 
 struct target {
@@ -21,6 +22,7 @@ struct target {
     char *token;
     char *ca_cert; /* a PEM file to trust, or NULL */
     char *address; /* the IP address to connect to in place of the URL's host, or NULL */
+    bool is_own;
 };
 
 /* Call target_free() even after a failure. */

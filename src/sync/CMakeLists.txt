@@ -1,4 +1,4 @@
-brood_folder(sync USES base client sql PACKAGES libpq)
+brood_folder(sync USES base client s3 sql PACKAGES libpq)
 add_executable(brood-sync main.c)
 target_link_libraries(brood-sync PRIVATE brood_sync)
 set_target_properties(brood-sync PROPERTIES

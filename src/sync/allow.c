@@ -118,6 +118,11 @@ static bool permits(const struct entry *entry, const char *host, const char *add
            (!address || !strchr(entry->name, '*') || !is_among(private_networks, address));
 }
 
+bool allow_is_loopback(const char *address)
+{
+    return is_among(loopback_networks, address);
+}
+
 bool allow_check_list(const char *list, struct error *err)
 {
     struct entry entry;
@@ -141,8 +146,10 @@ bool allow_check(const char *list, const char *host, int port, const char *addre
         return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE,
                          "host must be one name or IP address, without a port");
 
+    /* An address with a zone, such as fe80::1%eth0, cannot be judged. */
+    bool is_plain = !address || parse_address(address, &numeric);
     struct entry entry;
-    while (*list) {
+    while (is_plain && *list) {
         if (next_entry(&list, &entry) && (!entry.port || entry.port == port) &&
             permits(&entry, host, address))
             return true;
@@ -172,7 +179,7 @@ bool allow_resolve(const char *list, const char *host, int port, struct addresse
                         NI_NUMERICHOST) != 0 ||
             !allow_check(list, host, port, numeric, err))
             continue;
-        found->are_loopback = found->are_loopback && is_among(loopback_networks, numeric);
+        found->are_loopback = found->are_loopback && allow_is_loopback(numeric);
         found->count++;
     }
     freeaddrinfo(results);

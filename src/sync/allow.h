@@ -28,6 +28,8 @@ MUST_USE bool allow_check_list(const char *list, struct error *err);
 MUST_USE bool allow_check(const char *list, const char *host, int port, const char *address,
                           struct error *err);
 
+bool allow_is_loopback(const char *address);
+
 /* Finds the addresses of `host` that the list permits. Dial these, and never resolve it again. */
 MUST_USE bool allow_resolve(const char *list, const char *host, int port, struct addresses *found,
                             struct error *err);

@@ -146,6 +146,7 @@ char *columns_select(const struct columns *columns, const char *from)
     for (size_t i = 0; i < columns->count; i++) {
         buffer_add_text(&sql, i ? ", " : "SELECT ");
         sql_write(&sql, columns->each[i].reading, columns->each[i].name);
+        sql_write(&sql, " AS %N", columns->each[i].name);
     }
     sql_write(&sql, " FROM %s", from);
     return buffer_text(&sql);
@@ -190,18 +191,30 @@ static bool holds(const struct column *wide, const struct column *narrow)
     return false;
 }
 
+/* Whether each value of `column` in `from` comes back unchanged from the type of `other`. */
+static bool survives(struct side *local, const char *from, const struct column *column,
+                     const struct column *other)
+{
+    struct error err; /* which leaves the transaction failed */
+    json_auto_t *lost = side_query(local, &err,
+                                   "SELECT 1 FROM %s WHERE %N IS DISTINCT FROM "
+                                   "TRY_CAST(TRY_CAST(%N AS %s) AS %s) LIMIT 1",
+                                   from, column->name, column->name, other->type, column->type);
+    return lost && json_array_size(lost) == 0;
+}
+
 static bool adapt_column(struct job *job, struct side *local, const char *table,
                          const struct column *present, const struct column *incoming,
-                         struct error *err)
+                         const char *rows, struct error *err)
 {
     if (!present) {
         job_note(job, "added column \"%s\"", incoming->name);
         return side_run(local, err, "ALTER TABLE %s ADD COLUMN %N %s", table, incoming->name,
                         incoming->type);
     }
-    if (holds(present, incoming))
+    if (holds(present, incoming) || (rows && survives(local, rows, incoming, present)))
         return true;
-    if (holds(incoming, present)) {
+    if (holds(incoming, present) || (rows && survives(local, table, present, incoming))) {
         job_note(job, "widened column \"%s\" to %s", incoming->name, incoming->type);
         return side_run(local, err, "ALTER TABLE %s ALTER COLUMN %N TYPE %s", table, present->name,
                         incoming->type);
@@ -213,13 +226,14 @@ static bool adapt_column(struct job *job, struct side *local, const char *table,
 }
 
 bool columns_adapt(struct job *job, struct side *local, const char *table,
-                   const struct columns *incoming, struct error *err)
+                   const struct columns *incoming, const char *rows, struct error *err)
 {
     struct columns present = {0};
     bool ok = columns_describe(&present, local, table, err);
     for (size_t i = 0; ok && i < incoming->count; i++) {
         const struct column *column = &incoming->each[i];
-        ok = adapt_column(job, local, table, columns_find(&present, column->name), column, err);
+        ok = adapt_column(job, local, table, columns_find(&present, column->name), column, rows,
+                          err);
     }
     columns_free(&present);
     return ok;

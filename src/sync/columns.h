@@ -42,8 +42,9 @@ MUST_USE char *columns_select(const struct columns *columns, const char *from);
 MUST_USE char *columns_define(const struct columns *columns, enum dialect dialect);
 
 /* Alters the local `table` so that it holds `incoming` rows exactly: adds columns and widens
- * types. Where that would lose something it fails with 42804. */
+ * types. Where that would lose something it fails with 42804. If `rows` names them, their types are
+ * only guesses, so the values decide. */
 MUST_USE bool columns_adapt(struct job *job, struct side *local, const char *table,
-                            const struct columns *incoming, struct error *err);
+                            const struct columns *incoming, const char *rows, struct error *err);
 
 #endif

@@ -11,8 +11,6 @@
 #include "sync/destination.h"
 #include "sync/pump.h"
 
-#define STAGE "temp.main.brood_sync_stage"
-
 struct pull {
     struct job *job;
     struct side remote;
@@ -109,18 +107,22 @@ static bool find_bound(struct pull *pull, struct error *err)
     int64_t lookback = field_integer(settings, "lookback");
     if (is_time && !text_to_duration(field_text_or(settings, "lookback", "0"), SECOND, &lookback))
         lookback = 0;
-    char amount[24];
-    text_write(amount, sizeof amount, "%" PRId64, lookback);
+
+    /* Arithmetic would round a cursor with nanoseconds, so there is none unless it is needed. */
+    char less[64] = "";
+    if (lookback > 0 && is_time)
+        text_write(less, sizeof less, "- to_microseconds(%" PRId64 ")", lookback);
+    else if (lookback > 0)
+        text_write(less, sizeof less, "%s - %" PRId64,
+                   cursor->family == FAMILY_INTEGER ? "::HUGEINT" : "", lookback);
 
     struct side *local = &pull->destination.side;
     const char *table = pull->destination.table;
     json_auto_t *found =
         is_time ? side_query(local, err,
-                             "SELECT CAST(max(%N) - to_microseconds(%s) AS %s) FROM %s "
-                             "WHERE %N < 'infinity'",
-                             cursor->name, amount, cursor->type, table, cursor->name)
-                : side_query(local, err, "SELECT max(%N) - %s::HUGEINT FROM %s", cursor->name,
-                             amount, table);
+                             "SELECT CAST(max(%N) %s AS %s)::VARCHAR FROM %s WHERE %N < 'infinity'",
+                             cursor->name, less, cursor->type, table, cursor->name)
+                : side_query(local, err, "SELECT max(%N) %s FROM %s", cursor->name, less, table);
     if (cell(found, 0, 0))
         sql_write(&pull->bound, is_time ? "%L" : "%s", cell(found, 0, 0));
     return found != NULL;
@@ -206,7 +208,8 @@ static bool delete_superseded(struct pull *pull, struct error *err)
 static bool extend(struct pull *pull, struct error *err)
 {
     struct destination *destination = &pull->destination;
-    return columns_adapt(pull->job, &destination->side, destination->table, &pull->columns, err) &&
+    return columns_adapt(pull->job, &destination->side, destination->table, &pull->columns, NULL,
+                         err) &&
            find_bound(pull, err) && stage(pull, err) && delete_superseded(pull, err) &&
            store_staged(pull, "INSERT INTO %s BY NAME", err);
 }

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/text.h"
-
 bool destination_open(struct destination *destination, const struct job *job, struct error *err)
 {
     struct side *side = &destination->side;
@@ -26,12 +24,11 @@ bool destination_open(struct destination *destination, const struct job *job, st
 
 bool destination_commit(struct destination *destination, struct job *job, struct error *err)
 {
-    json_auto_t *counted =
-        side_query(&destination->side, err, "SELECT count(*) FROM %s", destination->table);
     int64_t count;
-    if (counted && text_to_integer(cell(counted, 0, 0), &count))
-        json_object_set_new(job->outcome, "row_count", json_integer(count));
-    return counted && side_run(&destination->side, err, "COMMIT");
+    if (!side_count(&destination->side, destination->table, &count, err))
+        return false;
+    json_object_set_new(job->outcome, "row_count", json_integer(count));
+    return side_run(&destination->side, err, "COMMIT");
 }
 
 void destination_close(struct destination *destination)

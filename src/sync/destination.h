@@ -4,6 +4,8 @@
 
 #include "sync/side.h"
 
+#define STAGE "temp.main.brood_sync_stage" /* for rows on their way there */
+
 /* Starts out zeroed. Call destination_close() even after a failure. */
 struct destination {
     struct side side;

@@ -1,9 +1,9 @@
 /* sync/job.h - one run, as its worker process sees it.
  *
- * The worker reads one JSON object from its standard input, with the fields of `struct job`. It
- * then writes an object a line: {rows} while it works, and last either {rows, notes, outcome} or
- * {sqlstate, message}. It is an ordinary client of both servers, and can be killed at any moment:
- * whatever a run writes, it writes in one transaction. */
+ * The worker reads one JSON object from its standard input, with the fields of `struct job` and
+ * `most_file_bytes`. It then writes an object a line: {rows} while it works, and last either {rows,
+ * notes, outcome} or {sqlstate, message}. It is an ordinary client of both servers, and can be
+ * killed at any moment: whatever a run writes, it writes in one transaction. */
 #ifndef BROOD_SYNC_JOB_H
 #define BROOD_SYNC_JOB_H
 
@@ -11,6 +11,7 @@
 #include "base/field.h"
 
 #define SYNC_PROGRAM "libexec/brood/brood-sync"
+#define SYNC_SCRATCH 3 /* the descriptor of an empty file, on the data folder's disk */
 
 struct job {
     const char *id;
@@ -40,5 +41,8 @@ void job_report(json_t *message);
 MUST_USE bool connection_check(struct job *job, struct error *err);
 MUST_USE bool dataset_pull(struct job *job, struct error *err);
 MUST_USE bool target_push(struct job *job, struct error *err);
+
+/* A target's query in parentheses. The caller frees it. */
+MUST_USE char *target_subquery(const struct job *job);
 
 #endif

@@ -3,12 +3,15 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "base/text.h"
-#include "sync/job.h"
+#include "sync/bucket.h"
 
 static bool run(struct job *job, struct error *err)
 {
+    if (text_equal(field_text(job->connection, "type"), "s3"))
+        return bucket_run(job, err);
     if (text_equal(job->kind, "connection"))
         return connection_check(job, err);
     return text_equal(job->kind, "dataset") ? dataset_pull(job, err) : target_push(job, err);
@@ -30,6 +33,8 @@ int main(void)
     json_auto_t *order = json_loadf(stdin, 0, NULL);
     if (!order)
         return 1;
+    rlim_t most_file_bytes = (rlim_t)field_integer(order, "most_file_bytes");
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){most_file_bytes, most_file_bytes});
     json_auto_t *notes = json_array();
     json_auto_t *outcome = json_object();
     struct job job = {

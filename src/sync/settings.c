@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "sql/lexer.h"
 #include "sync/allow.h"
+#include "sync/bucket.h"
 
 #define MOTHERDUCK_HOST  "pg.us-east-1-aws.motherduck.com"
 #define MOST_NAME_BYTES  255
@@ -36,9 +37,9 @@ static bool is_listed(const char *words, const char *word)
 
 static bool check_text(const char *key, const json_t *value, struct error *err)
 {
-    size_t most = text_equal(key, "sql")                       ? MOST_SQL_BYTES
-                  : is_listed("token path session_token", key) ? MOST_FIELD_BYTES
-                                                               : MOST_NAME_BYTES;
+    size_t most = text_equal(key, "sql")         ? MOST_SQL_BYTES
+                  : is_listed("token path", key) ? MOST_FIELD_BYTES
+                                                 : MOST_NAME_BYTES;
     size_t length = json_string_length(value);
     return (length > 0 && length <= most && strlen(json_string_value(value)) == length) ||
            invalid(err, "%s must be a string of 1 to %zu bytes", key, most);
@@ -110,6 +111,15 @@ static bool check_server(json_t *options, const char *type, const char *allow, s
     return allow_check(allow, host, (int)port, NULL, err);
 }
 
+static bool check_bucket(json_t *options, const char *allow, struct error *err)
+{
+    struct shape shape = {"options", "type region bucket access_key_id secret_access_key",
+                          "endpoint"};
+    struct s3_options bucket;
+    return check_shape(options, shape, err) && bucket_read_options(options, &bucket, err) &&
+           allow_check(allow, bucket.endpoint.host, bucket.endpoint.port, NULL, err);
+}
+
 bool settings_check_connection(json_t *settings, const char *allow, struct error *err)
 {
     if (!check_shape(settings, (struct shape){"the connection", "name options", ""}, err))
@@ -118,7 +128,9 @@ bool settings_check_connection(json_t *settings, const char *allow, struct error
     const char *type = field_text_or(options, "type", "");
     if (is_listed("motherduck brood postgres", type))
         return check_server(options, type, allow, err);
-    return invalid(err, "type must be \"motherduck\", \"brood\" or \"postgres\"");
+    if (text_equal(type, "s3"))
+        return check_bucket(options, allow, err);
+    return invalid(err, "type must be \"motherduck\", \"brood\", \"postgres\" or \"s3\"");
 }
 
 static bool check_duration(const json_t *settings, const char *key, int64_t least,
@@ -132,12 +144,36 @@ static bool check_duration(const json_t *settings, const char *key, int64_t leas
                    (int)(least / SECOND));
 }
 
-static bool check_remote(json_t *settings, const char *type, struct error *err)
+static bool check_path(json_t *options, const char *optional, struct error *err)
 {
-    json_t *options = json_object_get(settings, "options");
+    if (!check_shape(options, (struct shape){"options", "path", optional}, err))
+        return false;
+    const char *path = field_text(options, "path");
+    const char *stars = strstr(path, "**");
+    if (*path == '/' || strstr(path, "://"))
+        return invalid(err, "path must be within the bucket, as in \"orders/*.parquet\"");
+    if (stars && ((stars > path && stars[-1] != '/') || (stars[2] && stars[2] != '/') ||
+                  strstr(stars + 1, "**")))
+        return invalid(err, "path can have \"**\" once, as a whole segment");
+    return is_listed("parquet csv json", field_text_or(options, "format", "csv")) ||
+           invalid(err, "format must be parquet, csv or json");
+}
+
+static bool check_table(json_t *options, const char *type, struct error *err)
+{
     if (!check_shape(options, (struct shape){"options", "table_name", "schema type"}, err))
         return false;
     set_default(options, "schema", json_string(text_equal(type, "postgres") ? "public" : "main"));
+    return true;
+}
+
+static bool check_remote(json_t *settings, const char *type, struct error *err)
+{
+    json_t *options = json_object_get(settings, "options");
+    const char *optional = field_is_set(settings, "source") ? "type" : "type format";
+    if (!(text_equal(type, "s3") ? check_path(options, optional, err)
+                                 : check_table(options, type, err)))
+        return false;
     if (!text_equal(field_text_or(options, "type", type), type))
         return invalid(err, "type must be \"%s\", as the connection's is", type);
     return check_duration(settings, "schedule", SECOND, err);
@@ -170,7 +206,9 @@ static bool check_lookback(const json_t *settings, struct error *err)
 bool settings_check_dataset(json_t *settings, const char *type, struct error *err)
 {
     struct shape shape = {"the dataset", "name connection_id options destination",
-                          "incremental_column upsert_columns lookback schedule"};
+                          text_equal(type, "s3")
+                              ? "schedule"
+                              : "incremental_column upsert_columns lookback schedule"};
     if (!check_shape(settings, shape, err) || !check_remote(settings, type, err))
         return false;
     json_t *destination = json_object_get(settings, "destination");

@@ -233,6 +233,13 @@ bool side_run(struct side *side, struct error *err, const char *format, ...)
     return rows != NULL;
 }
 
+bool side_count(struct side *side, const char *from, int64_t *count, struct error *err)
+{
+    json_auto_t *rows = side_query(side, err, "SELECT count(*) FROM %s", from);
+    return rows && ((cell(rows, 0, 0) && text_to_integer(cell(rows, 0, 0), count)) ||
+                    error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "count() returned no number"));
+}
+
 const char *cell(const json_t *rows, size_t row, size_t column)
 {
     return json_string_value(json_array_get(json_array_get(rows, row), column));

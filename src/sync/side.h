@@ -34,6 +34,9 @@ void sql_write(struct buffer *sql, const char *format, ...);
 MUST_USE json_t *side_query(struct side *side, struct error *err, const char *format, ...);
 MUST_USE bool side_run(struct side *side, struct error *err, const char *format, ...);
 
+/* `from` is SQL. */
+MUST_USE bool side_count(struct side *side, const char *from, int64_t *count, struct error *err);
+
 /* NULL for a null, and for what is not there. */
 const char *cell(const json_t *rows, size_t row, size_t column);
 

@@ -18,14 +18,19 @@ struct push {
     char *definitions;
 };
 
-static bool open_source(struct push *push, struct error *err)
+char *target_subquery(const struct job *job)
 {
-    const json_t *source = json_object_get(push->job->settings, "source");
-    const char *sql = field_text(source, "sql");
+    const char *sql = field_text(json_object_get(job->settings, "source"), "sql");
     struct lexer lexer = lexer_of(sql, strlen(sql));
     struct lexer statement = lexer;
     lexer_next_statement(&lexer, &statement);
-    char *from = text_format("(%.*s)", (int)(statement.end - statement.next), statement.next);
+    return text_format("(%.*s)", (int)(statement.end - statement.next), statement.next);
+}
+
+static bool open_source(struct push *push, struct error *err)
+{
+    const json_t *source = json_object_get(push->job->settings, "source");
+    char *from = target_subquery(push->job);
     bool ok = side_open_local(&push->local, push->job, field_text(source, "database"), err) &&
               side_run(&push->local, err, "BEGIN READ ONLY") &&
               columns_describe(&push->columns, &push->local, from, err);

@@ -21,6 +21,7 @@
 struct worker {
     pid_t pid;
     int socket;
+    int scratch_fd;
     struct buffer input;
     json_t *message; /* the latest */
 };
@@ -32,7 +33,8 @@ static int spawn(struct worker *worker, int socket)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, socket, STDOUT_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    posix_spawn_file_actions_adddup2(&actions, worker->scratch_fd, SYNC_SCRATCH);
+    posix_spawn_file_actions_addclosefrom_np(&actions, SYNC_SCRATCH + 1);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -100,9 +102,10 @@ static bool hear_out(struct worker *worker, worker_watch *watch, void *context, 
     return false;
 }
 
-json_t *worker_run(const json_t *job, worker_watch *watch, void *context, struct error *err)
+json_t *worker_run(const json_t *job, int scratch_fd, worker_watch *watch, void *context,
+                   struct error *err)
 {
-    struct worker worker = {.socket = -1};
+    struct worker worker = {.socket = -1, .scratch_fd = scratch_fd};
     bool ok = start(&worker, job, err) && hear_out(&worker, watch, context, err);
     if (worker.pid > 0) {
         kill(worker.pid, SIGKILL);

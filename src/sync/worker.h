@@ -12,7 +12,7 @@ typedef bool worker_watch(void *context, const json_t *progress, struct error *e
 
 /* Blocks until the worker is gone. Returns its last message (see sync/job.h), for the caller to
  * own, or NULL. */
-MUST_USE json_t *worker_run(const json_t *job, worker_watch *watch, void *context,
+MUST_USE json_t *worker_run(const json_t *job, int scratch_fd, worker_watch *watch, void *context,
                             struct error *err);
 
 #endif

@@ -22,6 +22,7 @@
 #include "warehouse/storage.h"
 #include "warehouse/syncs.h"
 #include "warehouse/tokens.h"
+#include "warehouse/uploads.h"
 
 /* What a token must be. Each level includes the ones before it. */
 enum token_need {
@@ -98,6 +99,7 @@ static const struct operation {
     {"drop_database", databases_drop, ROLE_BUILDER, READ_WRITE, AUDITED},
     {"undrop_database", databases_undrop, ROLE_BUILDER, READ_WRITE, AUDITED},
     {"list_databases", databases_list, ROLE_EXPLORER, ANY_TOKEN, QUIET},
+    {"delete_upload", uploads_delete, ROLE_EXPLORER, READ_WRITE, QUIET},
     {"import_database", imports_create, ROLE_BUILDER, READ_WRITE, AUDITED},
     {"export_database", exports_create, ROLE_EXPLORER, ANY_TOKEN, AUDITED},
     {"create_snapshot", snapshots_create, ROLE_BUILDER, READ_WRITE, AUDITED},

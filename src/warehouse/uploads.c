@@ -134,6 +134,18 @@ void uploads_remove(struct warehouse *warehouse, const char *path)
     uploads_expire(warehouse);
 }
 
+bool uploads_delete(struct call *call, struct error *err)
+{
+    const char *path;
+    if (!call_unpack(call, err, "{s:s !}", "path", &path))
+        return false;
+    if (!catalog_row(call->catalog, "SELECT 1 FROM uploads WHERE path = $1 AND account_id = $2",
+                     "si", path, &call->scope->account_id))
+        return error_set(err, SQLSTATE_UNDEFINED_OBJECT, "there is no upload at that path");
+    uploads_remove(call->warehouse, path);
+    return true;
+}
+
 void uploads_expire(struct warehouse *warehouse)
 {
     struct catalog *catalog = catalog_borrow(warehouse->catalogs);

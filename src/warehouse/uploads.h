@@ -2,7 +2,7 @@
 #ifndef BROOD_WAREHOUSE_UPLOADS_H
 #define BROOD_WAREHOUSE_UPLOADS_H
 
-#include "warehouse/warehouse.h"
+#include "warehouse/call.h"
 
 struct upload;
 
@@ -25,6 +25,9 @@ MUST_USE int uploads_open(struct warehouse *warehouse, const struct scope *scope
 
 /* Ends an upload early. What is open stays readable. `path` may be NULL. */
 void uploads_remove(struct warehouse *warehouse, const char *path);
+
+/* The operation: ends the caller's own upload at `path`. */
+bool uploads_delete(struct call *call, struct error *err);
 
 void uploads_expire(struct warehouse *warehouse);
 

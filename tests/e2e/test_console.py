@@ -247,3 +247,26 @@ def test_revoking_the_token_that_signed_in_leads_back_to_the_sign_in(console):
     console.page.get_by_role("button", name="Revoke").click()
     console.submit("Revoke")
     expect(console.page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def test_sync_page_pulls_and_pushes(console, server, connection):
+    customer = server.account()
+    customer.connect().execute("CREATE TABLE orders AS SELECT 7 AS id")
+    console.visit("Sync")
+    console.click("New connection")
+    login = {"Name": "shop", "Type": "brood", "Database": "my_db"}
+    console.submit("Connect", login | {"Token or password": customer.token})
+    expect(console.row("shop")).to_contain_text("Ready")
+
+    console.click("New dataset")
+    places = {"Remote table": "orders", "Database here": "my_db", "Table here": "mine"}
+    console.submit("Create and run", places | {"Cursor": "id", "Key columns": "id"})
+    expect(console.row("mine")).to_contain_text("Ready")
+    assert connection.rows("FROM mine") == [(7,)]
+
+    console.click("New target")
+    places = {"Remote table": "scores", "Database here": "my_db", "Query": "FROM absent"}
+    console.submit("Create and run", places)
+    expect(console.row("scores")).to_contain_text("absent")
+    console.click("Runs of mine")
+    expect(console.dialog).to_contain_text("Ready")

@@ -6,8 +6,8 @@ import random
 from types import SimpleNamespace
 
 import pytest
-from conftest import serving
 
+from conftest import serving
 from support.checks import eventually
 from support.sharing import quoted
 from support.syncing import LOOPBACK, link
@@ -145,7 +145,9 @@ def test_copy_follows_a_source_with_many_ties(far, connection, key):
 @every_kind
 def test_only_new_rows_move_and_late_ones_need_a_lookback(far, connection):
     def add(hours):
-        far.run(f"INSERT INTO t VALUES (TIMESTAMPTZ '2026-01-01 00:00Z' + INTERVAL '{hours} hours')")
+        far.run(
+            f"INSERT INTO t VALUES (TIMESTAMPTZ '2026-01-01 00:00Z' + INTERVAL '{hours} hours')"
+        )
 
     far.run("CREATE TABLE t (seen TIMESTAMPTZ); INSERT INTO t VALUES ('infinity')")
     for hours in range(0, 100, 10):
@@ -159,6 +161,22 @@ def test_only_new_rows_move_and_late_ones_need_a_lookback(far, connection):
     far.run("DELETE FROM t WHERE seen = 'infinity'")
     dataset.force(full_refresh=True).ready()
     assert connection.rows("FROM t ORDER BY 1") == far.client.rows("SELECT * FROM t ORDER BY 1")
+
+
+@pytest.mark.parametrize(
+    ("value", "lookback"),
+    [
+        ("'2026-01-01 00:00:00.999999999'::TIMESTAMP_NS", None),
+        ("9007199254740995.999::DECIMAL(30,3)", None),
+        ("9007199254740995.999::DECIMAL(30,3)", 1),
+        ("0::UTINYINT", 5),
+    ],
+)
+def test_cursor_keeps_its_precision(far, value, lookback):
+    far.run(f"CREATE TABLE t AS SELECT {value} AS n")
+    dataset = far.link.dataset("t", incremental_column="n", lookback=lookback).ready()
+    far.run("INSERT INTO t FROM t")
+    assert dataset.force().ready().get()["row_count"] == 2
 
 
 def test_newest_version_of_a_key_wins(far, connection):

@@ -8,6 +8,7 @@ import { History } from "./pages/History";
 import { Members } from "./pages/Members";
 import { Shares } from "./pages/Shares";
 import { SignIn } from "./pages/SignIn";
+import { Sync } from "./pages/Sync";
 import { Tokens } from "./pages/Tokens";
 import { Usage } from "./pages/Usage";
 import { useTabs } from "./query/tabs";
@@ -22,6 +23,7 @@ const PAGES = [
   { group: "Data", name: "Query", icon: "code", View: null },
   { group: "Data", name: "Databases", icon: "database", View: Databases },
   { group: "Data", name: "Shares", icon: "share", View: Shares },
+  { group: "Data", name: "Sync", icon: "refresh", View: Sync },
   { group: "Activity", name: "Flock", icon: "flock", View: Flock, isForAdmins: true },
   { group: "Activity", name: "History", icon: "clock", View: History },
   { group: "Activity", name: "Usage", icon: "chart", View: Usage },

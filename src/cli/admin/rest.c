@@ -43,7 +43,7 @@ static const struct field {
 
 /* From the command line to fields */
 
-static json_t *split_list(const char *text)
+json_t *rest_split_list(const char *text)
 {
     json_t *list = json_array();
     for (; text; text = text_after(strchrnul(text, ','), ","))
@@ -67,7 +67,7 @@ static json_t *convert(const char *text, enum field_type type)
                    ? json_integer(number / unit)
                    : NULL;
     case AS_LIST:
-        return split_list(text);
+        return rest_split_list(text);
     default:
         return json_string(text);
     }
@@ -191,7 +191,7 @@ static void fill(struct buffer *out, const char *pattern, json_t *fields, bool i
     buffer_add_text(out, pattern);
 }
 
-static void print_table(const char *columns, const json_t *rows)
+void rest_print_table(const char *columns, const json_t *rows)
 {
     json_auto_t *keys = json_array();
     for (const char *key = columns; key; key = text_after(strchrnul(key, ' '), " "))
@@ -232,7 +232,7 @@ static void print_reply(const struct invocation *call, json_t *fields, json_t *r
         json_auto_t *rows =
             rest->tabulate ? rest->tabulate(reply)
                            : json_incref(rest->list ? json_object_get(reply, rest->list) : reply);
-        print_table(rest->columns, rows);
+        rest_print_table(rest->columns, rows);
     }
 }
 

@@ -33,4 +33,9 @@ MUST_USE bool rest_run(const struct invocation *call, struct error *err);
 MUST_USE json_t *rest_get(struct client *client, const char *path, const json_t *fields,
                           struct error *err);
 
+/* The array of the text's parts between commas. The caller owns it. */
+MUST_USE json_t *rest_split_list(const char *text);
+
+void rest_print_table(const char *columns, const json_t *rows);
+
 #endif

@@ -1,0 +1,80 @@
+"""A dataset pulls the flights from a second Brood."""
+
+import subprocess
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from tests.e2e.support.paths import FLIGHTS, clean_environment
+from tests.e2e.support.server import Account
+from tests.e2e.support.syncing import LOOPBACK, Sync, link, workers
+
+from ..lab import Lab
+from ..report import BARE, BROOD, Result, Verdict, at_most
+
+ROW = "16"
+MIB = 1 << 20
+
+
+def measure(lab: Lab) -> Iterator[Result]:
+    with lab.own_server() as far, lab.own_server(*LOOPBACK) as near:
+        source, rounds = far.admin.connect(), min(lab.scale.rounds, 3)
+        count = lab.scale.of(3_000_000)
+        source.execute(
+            f"CREATE TABLE flights AS SELECT row_number() OVER () AS id, * "
+            f"FROM '{far.admin.upload(FLIGHTS)}' LIMIT {count}"
+        )
+        dataset = link(near.admin, far.admin).dataset("flights", incremental_column="id").ready()
+        near.admin.connect().execute("CREATE TABLE piped AS FROM flights LIMIT 0")
+        pulls, pipes = [], []
+        for _ in range(rounds):
+            pulls.append(_run(dataset, full_refresh=True))
+            pipes.append(_pipe(far.admin, near.admin))
+        full, peak = min(pulls)
+        times = {BROOD: full, BARE: min(pipes)}
+        yield Result("Sync the flights", times, at_most(1.5, full / min(pipes), "piping COPY"))
+        memory = Verdict(f"{peak / MIB:.1f} MiB", "<= 64 MiB", peak <= 64 * MIB)
+        yield Result("Its worker's memory", {}, memory)
+
+        for percent in (0, 1, 10):
+            source.execute(
+                "INSERT INTO flights SELECT * REPLACE (id + (SELECT max(id) FROM flights) AS id) "
+                f"FROM flights WHERE id <= {count * percent // 100}"
+            )
+            seconds, _ = _run(dataset)
+            verdict = at_most(0.1 + percent / 50, seconds / full, "a full run")
+            yield Result(f"Sync again, with {percent}% new rows", {BROOD: seconds}, verdict)
+
+
+def _run(dataset: Sync, **how: object) -> tuple[float, int]:
+    """The time as the run log has it, and the most memory that the worker was seen to have had."""
+    peak = 0
+    dataset.force(**how)
+    while dataset.get()["status"] in ("starting", "running"):
+        peak = max([peak, *map(_peak_memory, workers(dataset.account.server))])
+        time.sleep(0.2)
+    run = dataset.ready().runs()[0]
+    began, ended = (datetime.fromisoformat(run[key]) for key in ("started_at", "finished_at"))
+    return (ended - began).total_seconds(), peak
+
+
+def _peak_memory(pid: int) -> int:
+    try:
+        return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+    except (OSError, IndexError):
+        return 0
+
+
+def _pipe(source: Account, sink: Account) -> float:
+    def psql(account: Account, sql: str) -> list[str]:
+        return ["psql", "--no-psqlrc", "--quiet", "--dbname", account.conninfo(), "--command", sql]
+
+    sink.connect().execute("CREATE OR REPLACE TABLE piped AS FROM piped LIMIT 0")
+    env, began = clean_environment(), time.monotonic()
+    command = psql(source, "COPY flights TO STDOUT")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as reader:
+        subprocess.run(
+            psql(sink, "COPY piped FROM STDIN"), stdin=reader.stdout, env=env, check=True
+        )
+    return time.monotonic() - began
