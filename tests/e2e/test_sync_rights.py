@@ -14,7 +14,7 @@ from support.people import invite
 from support.sharing import Shared
 from support.syncing import LOOPBACK, Sync, link, options_for, workers
 
-ENDLESS = "SELECT range AS n FROM range(100000000000)"
+ENDLESS = "SELECT range AS n, 0::BIGINT AS tie FROM range(100000000000)"
 
 
 @pytest.fixture(scope="module")
@@ -199,9 +199,7 @@ def test_kill_in_mid_run_loses_and_doubles_nothing(start_server, kind, victim):
         else made.target("t", "FROM t")
     )
     sync.ready()
-    source.connect().execute(
-        "ALTER TABLE t RENAME TO kept; CREATE VIEW t AS SELECT range AS n, n // 10 AS tie FROM range(1e11::BIGINT)"
-    )
+    source.connect().execute(f"DROP TABLE t; CREATE VIEW t AS {ENDLESS}")
     wait_for_rows(sync.force(), runs=2)
     source.connect().execute(
         "CREATE OR REPLACE VIEW t AS SELECT range AS n, n // 10 AS tie FROM range(1000)"
