@@ -12,7 +12,7 @@ from support.command import brood
 from support.paths import BROOD
 from support.people import invite
 from support.sharing import Shared
-from support.syncing import LOOPBACK, Sync, link, options_for, workers
+from support.syncing import LOOPBACK, Sync, certify, link, options_for, workers
 
 ENDLESS = "SELECT range AS n, 0::BIGINT AS tie FROM range(100000000000)"
 
@@ -171,11 +171,7 @@ def test_hosts_must_be_allowed(start_server, server, customer):
 
 
 def test_tls_is_verified(start_server, tmp_path):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    run(
-        *("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=far"),
-        *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate),
-    )
+    certificate, key = certify(tmp_path)
     far = start_server("--tls-cert", certificate, "--tls-key", key, *LOOPBACK)
     far.trust(certificate)
     trusting = start_server(*LOOPBACK, "--sync-ca", certificate).admin
@@ -234,3 +230,12 @@ def test_command_line(server, account, connection, customer):
     for verb in ("archive", "unarchive", "delete"):
         sync(verb, "back")
     assert "target" not in sync("list").stdout
+
+
+def test_only_its_owner_deletes_an_upload(account, connection, customer):
+    upload = account.api("POST", "/v1/uploads?name=a.csv", b"n\n1\n")
+    place = {"path": upload["path"]}
+    assert customer.http("POST", "/v1/uploads/delete", place).status == 404
+    assert connection.rows(f"FROM '{upload['path']}'") == [(1,)]
+    account.api("POST", "/v1/uploads/delete", place)
+    assert account.http("POST", "/v1/uploads/inspect", place).status >= 400

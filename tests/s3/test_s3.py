@@ -16,7 +16,7 @@ from support import client
 from support.checks import eventually
 from support.command import brood
 from support.paths import ROOT, clean_environment
-from support.syncing import LOOPBACK, Sync, workers
+from support.syncing import LOOPBACK, Sync, certify, workers
 
 # Amazon's library would otherwise ask the machine's metadata service where it is.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -163,6 +163,15 @@ def test_target_writes_parquet_or_nothing(bucket):
     failing = "SELECT if(range < 900000, range, error('late')) AS n FROM range(1000000)"
     target.patch(source={"sql": failing}).error()
     assert written().num_rows == 300000
+
+
+def test_server_with_tls_reaches_itself(minio, start_server, tmp_path):
+    certificate, key = certify(tmp_path)
+    server = start_server("--tls-cert", certificate, "--tls-key", key, *LOOPBACK)
+    server.trust(certificate)
+    bucket = Bucket(minio, server.admin)
+    bucket.link.target("", "SELECT 1 AS n", options={"path": "a.parquet"}).ready()
+    assert bucket.dataset("a.parquet").ready().get()["row_count"] == 1
 
 
 def test_credentials(bucket, account):
