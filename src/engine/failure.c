@@ -211,7 +211,7 @@ static void translate(DUCKDB_V2_ERROR kind, const char *message, struct error *e
         text_after(raised + 5, "] ")) {
         text_write(sqlstate, sizeof sqlstate, "%.5s", raised);
         set_error(err, sqlstate, raised + 7);
-    } else if (strstr(message, "Could not get working directory")) { /* a duckling has none */
+    } else if (text_after(message, "Could not get working directory")) { /* a duckling has none */
         error_set(err, SQLSTATE_UNDEFINED_FILE, "cannot read a file that has not been uploaded");
         error_hint(err, "Use the path that POST /v1/uploads returns, or `brood sql`.");
     } else if (kind == DUCKDB_V2_ERROR_RUNTIME_INTERRUPT) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "sql/lexer.h"
 
 #define MASK       "***"
@@ -11,19 +12,21 @@
 #define LEAST_SECRET                                                                               \
     8 /* digits; fewer are part of a name, or too little of a cut token to matter */
 
-/* Where the secret starts in a token or URL that begins at `text`, or NULL. */
-static const char *secret_in(const char *text)
+/* Where the secret starts if a token, or a share's URL, begins at `text`; or NULL. */
+static const char *secret_of_token(const char *text)
 {
-    static const char token[] = "brood_";
+    return text_after(text, "brood_");
+}
+
+static const char *secret_of_url(const char *text)
+{
     static const char share[] = "_share/";
-    if (strncmp(text, token, strlen(token)) == 0)
-        return text + strlen(token);
     const char *slash =
         strncasecmp(text, share, strlen(share)) == 0 ? strchr(text + strlen(share), '/') : NULL;
     return slash ? slash + 1 : NULL;
 }
 
-char *redact_text(const char *text)
+static char *mask(const char *text, const char *(*secret_in)(const char *text))
 {
     struct buffer out = {0};
     for (const char *next = text; (next = strpbrk(next, "b_"));) {
@@ -37,6 +40,15 @@ char *redact_text(const char *text)
     }
     buffer_add_text(&out, text);
     return buffer_text(&out);
+}
+
+/* In two passes, since a token may stand inside a URL. */
+char *redact_text(const char *text)
+{
+    char *without_tokens = mask(text, secret_of_token);
+    char *redacted = mask(without_tokens, secret_of_url);
+    free(without_tokens);
+    return redacted;
 }
 
 char *redact_sql(const char *sql)

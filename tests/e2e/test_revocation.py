@@ -98,12 +98,12 @@ def test_unrelated_work_goes_on(server):
     assert writer.value("SELECT sum(x) FROM mine") == 3
 
 
-def test_an_unrelated_query_outlives_a_related_one(server):
+def test_an_unrelated_query_outlives_a_revocation(server):
     guest, revoke = arrange(server, "revoke")
     related, unrelated = guest.connect(), guest.connect()
     unrelated.execute("CREATE TABLE mine AS SELECT 1 AS x")
+    related.execute("FROM d.pay")
     with streaming(unrelated, ENDLESS.format("mine")) as spared:
-        related.execute("FROM d.pay")
         revoke()
         unrelated.cancel()
         with refused("57014"):
