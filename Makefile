@@ -64,7 +64,7 @@ test-s3: all venv .deps/minio/bin/minio
 
 test-asan: build-asan/build.ninja venv
 	@cmake --build build-asan --target all unit_tests
-	$(ctest) --test-dir build-asan
+	$(ctest) --test-dir build-asan $(CTEST_ARGS)
 	BROOD_BUILD=build-asan $(pytest) -m 'not heavy' $(ARGS)
 
 # ThreadSanitizer cannot see libduckdb's synchronization, so ducklings come from the plain build.
