@@ -41,6 +41,7 @@ def parse_arguments(known: list[str]) -> argparse.Namespace:
         help="a further column: any Postgres connection string",
     )
     parser.add_argument("--tls", action="store_true", help="use TLS with every server, not none")
+    parser.add_argument("--jdbc", type=Path, metavar="JAR", help="also time batches through pgjdbc")
     parser.add_argument("--folder", default="/var/tmp", help="for all data (default: %(default)s)")
     arguments = parser.parse_args()
     if not Path(arguments.folder).is_dir():
@@ -69,7 +70,7 @@ def main() -> int:
     )
     table = Table(list(peers))
     failures = []
-    with Lab(SCALES[arguments.scale], peers, arguments.tls) as lab:
+    with Lab(SCALES[arguments.scale], peers, arguments.tls, arguments.jdbc) as lab:
         for row in dict.fromkeys(arguments.rows):
             try:
                 for result in known[row](lab):

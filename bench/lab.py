@@ -46,9 +46,12 @@ SCALES = {"quick": Scale(0.01, 1), "full": Scale(1, 5), "tenfold": Scale(10, 3)}
 class Lab(contextlib.ExitStack):
     """Leaves no process or file behind, and no table on a peer, when its `with` block ends."""
 
-    def __init__(self, scale: Scale, peers: Mapping[str, str], tls: bool) -> None:
+    def __init__(
+        self, scale: Scale, peers: Mapping[str, str], tls: bool, jdbc: Path | None = None
+    ) -> None:
         super().__init__()
         self.scale = scale
+        self.jdbc = jdbc
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="brood-bench-")))
         self._peers = peers
         self._tls = tls

@@ -4,8 +4,12 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlencode
+
+from psycopg.conninfo import conninfo_to_dict
 
 from tests.e2e.support import client
+from tests.e2e.support.paths import ROOT
 
 from ..lab import FLIGHT_COLUMNS, FLIGHTS_IN_FILE, SCHEMA, Lab
 from ..report import BARE, BROOD, POSTGRES, Result, Verdict, at_most, faster
@@ -33,6 +37,17 @@ def send_file(csv: Path, connection: client.Connection) -> None:
             copy.write(block)
 
 
+def timed_in_java(jar: Path, csv: str, conninfo: str) -> Runs:
+    """pgjdbc's executeBatch, by Java's own clock, which leaves out the start of the JVM."""
+    keys = conninfo_to_dict(conninfo)
+    url = "jdbc:postgresql://{host}:{port}/{dbname}?".format(**keys) + urlencode(keys)
+    insert = f"INSERT INTO {TABLE} VALUES (?, ?, ?, ?, ?)"
+    command = "java", "-cp", jar, ROOT / "bench/Batch.java", url, insert
+    seconds: list[float] = []
+    runs = timed(conninfo, lambda _: seconds.append(float(client.run(*command, stdin=csv).stdout)))
+    return Runs(seconds, runs.rows)
+
+
 def measure(lab: Lab) -> Iterator[Result]:
     count = lab.scale.of(FLIGHTS_IN_FILE)
     csv = lab.folder / "arrivals.csv"
@@ -58,6 +73,13 @@ def measure(lab: Lab) -> Iterator[Result]:
     def send_batch(connection: client.Connection) -> None:
         connection.cursor().executemany(f"INSERT INTO {TABLE} VALUES (%s, %s, %s, %s, %s)", rows)
 
-    times = compare(servers, lambda conninfo: timed(conninfo, send_batch), lab.scale.rounds)
-    verdict = Verdict(f"{times[BROOD] / times[POSTGRES]:.2f}x {POSTGRES}", "", None)
-    yield Result(f"{len(rows):,} INSERTs, psycopg's executemany", times, verdict)
+    drivers: dict[str, Callable[[str], Runs]] = {
+        "psycopg's executemany": partial(timed, work=send_batch)
+    }
+    if lab.jdbc:
+        text = "\n".join(",".join(map(str, row)) for row in rows)
+        drivers["pgjdbc's executeBatch"] = partial(timed_in_java, lab.jdbc, text)
+    for driver, trial in drivers.items():
+        times = compare(servers, trial, lab.scale.rounds)
+        verdict = Verdict(f"{times[BROOD] / times[POSTGRES]:.2f}x {POSTGRES}", "", None)
+        yield Result(f"{len(rows):,} INSERTs, {driver}", times, verdict)
