@@ -11,6 +11,7 @@ from support.client import run
 from support.command import brood
 from support.paths import BROOD
 from support.people import invite
+from support.postgres import Postgres
 from support.sharing import Shared
 from support.syncing import LOOPBACK, Sync, certify, link, options_for, workers
 
@@ -211,6 +212,37 @@ def test_kill_in_mid_run_loses_and_doubles_nothing(start_server, kind, victim):
     eventually(lambda: sync.get()["status"] == "ready", 120)
     assert sync.runs()[1]["status"] == "error"
     assert sink.connect().rows("SELECT n FROM t ORDER BY n") == [(n,) for n in range(1000)]
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("kind", ["dataset", "target"])
+def test_crash_of_postgres_in_mid_run_loses_and_doubles_nothing(start_server, kind):
+    local = start_server(*LOOPBACK).admin
+    with Postgres() as remote:
+        source, sink = (remote, local) if kind == "dataset" else (local, remote)
+        numbers = "SELECT generate_series(0, (SELECT last FROM size)) AS n, 0::BIGINT AS tie"
+        if source is local:
+            numbers = f"{ENDLESS} LIMIT (SELECT last + 1 FROM size)"
+        source.connect().execute(
+            f"CREATE TABLE size AS SELECT 0::BIGINT AS last; CREATE VIEW t AS {numbers}"
+        )
+        made = link(local, remote).ready()
+        sync = (
+            made.dataset("t", incremental_column="tie")
+            if kind == "dataset"
+            else made.target("t", "FROM t")
+        )
+        sync.ready()
+        source.connect().execute("UPDATE size SET last = 99999999999")
+        wait_for_rows(sync.force(), runs=2)
+        source.connect().execute("UPDATE size SET last = 999")
+
+        # PostgreSQL then ends every session and recovers from its WAL.
+        victim = remote.connect()
+        os.kill(victim.info.backend_pid, signal.SIGKILL)
+        eventually(lambda: sync.get()["status"] == "ready", 120)
+        assert sync.runs()[1]["status"] == "error"
+        assert sink.connect().rows("SELECT n FROM t ORDER BY n") == [(n,) for n in range(1000)]
 
 
 def test_command_line(server, account, connection, customer):
