@@ -34,7 +34,8 @@ def test_every_row_is_measured_and_nothing_is_left_behind(folder, postgres):
     assert done.returncode == 0, done.stderr
     assert len({line["#"] for line in table}) == len(list(ROOT.glob("bench/rows/[!_]*.py")))
     assert all(bool(line["Target"]) == (line["Holds"] in ("yes", "NO")) for line in table)
-    assert all(bool(line["rival"]) == bool(line["PostgreSQL"]) for line in table)
+    shared_work = [line for line in table if line["#"] != "8"]  # there PostgreSQL is a yardstick
+    assert all(bool(line["rival"]) == bool(line["PostgreSQL"]) for line in shared_work)
     assert list(folder.iterdir()) == []
     with postgres.connect() as peer:
         assert peer.value("SELECT to_regnamespace('brood_bench')") is None

@@ -43,7 +43,7 @@ def populate(server: Server) -> dict[str, str]:
 
 
 def verify(server: Server, tokens: dict[str, str]) -> None:
-    with Account(server, "bob", tokens["replica"]).connect() as sql:
+    with Account(server, "bob", tokens["replica"]).connect(max_staleness="0s") as sql:
         counts = [
             sql.value(f"SELECT count(*) FROM {db}.orders") for db in ("live", "fixed", "part")
         ]
