@@ -294,7 +294,8 @@ def test_an_endless_import_shows_progress_and_can_be_stopped(server, account, tm
     token = account.mint(**({"limits": {"statement_timeout_ms": 1}} if cause == "timeout" else {}))
     screen, terminal = os.openpty()
     command = [BROOD, "import", file, "endless", "--url", server.url, "--token", token["token"]]
-    with subprocess.Popen(command, stderr=terminal) as client:
+    # A suite that a script started in the background would hand down an ignored SIGINT.
+    with subprocess.Popen(["env", "--default-signal=INT", *command], stderr=terminal) as client:
         os.close(terminal)
         shown = b""
         while (b"statement timeout" if cause == "timeout" else b"Importing") not in shown:
