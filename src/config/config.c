@@ -47,6 +47,12 @@ static const struct option options[] = {
     {TEXT(cors_origins, "LIST"), NULL, "web origins whose pages may call the API, with commas"},
     {FLAG(no_sandbox), NULL, "run ducklings without Landlock and seccomp"},
 
+    {TEXT(catalog, "URL"), NULL, "postgres://...: be a node of the cluster that has this catalog"},
+    {TEXT(store, "URL"), NULL, "s3://BUCKET[/PREFIX]: where that cluster keeps its segments"},
+    {TEXT(peer, "HOST:PORT"), "127.0.0.1:0", "where the other nodes reach this one"},
+    {TEXT(node_name, "NAME"), NULL, "what logs and lists call this node; the host's name if unset"},
+    {DURATION(node_timeout), "5s", "how long a node's lease lasts unless it is renewed"},
+
     {FLAG(open_signup), NULL, "let anyone found an organization"},
     {DURATION(login_ttl), "12h", "how long the token from a password login lasts"},
     {DURATION(audit_retention), "90d", "how long the audit log keeps an entry"},

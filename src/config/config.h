@@ -22,6 +22,12 @@ struct config {
     char *cors_origins;
     bool no_sandbox;
 
+    char *catalog;
+    char *store;
+    char *peer;
+    char *node_name;
+    int64_t node_timeout;
+
     bool open_signup;
     int64_t login_ttl;
     int64_t audit_retention;

@@ -16,6 +16,7 @@ struct warehouse {
     int uploads_fd;
     int scratch_fd;
     struct catalog_pool *catalogs;
+    struct cluster *cluster; /* NULL on one machine */
     struct audit *audit;
     struct passwords *passwords;
     struct objects *objects;

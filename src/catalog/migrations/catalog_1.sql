@@ -1,6 +1,18 @@
 -- Ids are UUIDs, times are microseconds since the Unix epoch, and flags are 0 or 1.
 -- Names keep their letter case, and are compared without it.
 
+-- The members of a cluster: see cluster/cluster.h. One machine has none.
+CREATE TABLE nodes (
+    id          TEXT PRIMARY KEY,
+    name        TEXT NOT NULL,
+    address     TEXT NOT NULL,
+    public_key  TEXT NOT NULL, -- that it proves itself with in TLS
+    is_draining INTEGER NOT NULL DEFAULT 0,
+    is_expelled INTEGER NOT NULL DEFAULT 0, -- so its lease is not renewed
+    joined_at   BIGINT NOT NULL,
+    expires_at  BIGINT NOT NULL -- both by the catalog's clock
+);
+
 CREATE TABLE organizations (
     id         TEXT PRIMARY KEY,
     name       TEXT NOT NULL,
@@ -145,8 +157,13 @@ CREATE TABLE snapshots (
     checkpoint_wal_length BIGINT NOT NULL,
     -- Of a head: a bit for each WAL that a writer may have appended to since this row was written.
     growing_wals          INTEGER NOT NULL DEFAULT 0,
-    created_at            BIGINT NOT NULL
+    created_at            BIGINT NOT NULL,
+    -- Of a head in a cluster: the one node that may move it, and what its writes must show.
+    node_id               TEXT REFERENCES nodes ON DELETE SET NULL,
+    fence                 BIGINT NOT NULL DEFAULT 0,
+    definitions           TEXT -- see struct definitions_tag
 );
+CREATE INDEX snapshots_by_node ON snapshots (node_id) WHERE node_id IS NOT NULL;
 CREATE INDEX snapshots_by_database ON snapshots (database_id, kind, created_at);
 CREATE INDEX snapshots_by_map ON snapshots (map_id);
 CREATE UNIQUE INDEX snapshots_by_name ON snapshots (database_id, lower(name))
