@@ -51,7 +51,7 @@ test-e2e: all venv .deps/duckdb/LICENSE $(js_pages) | packages-package
 	$(pytest) $(ARGS)
 
 test-clients: all venv .deps/dbt/requirements.txt .deps/superset/requirements.txt | packages-clients
-	$(pytest) -p conftest tests/clients $(ARGS)
+	$(pytest) tests/clients $(ARGS)
 
 test-install: all venv .deps/duckdb/LICENSE
 	$(pytest) tests/install $(ARGS)
@@ -60,7 +60,7 @@ fixture: all venv
 	PYTHONPATH=tests/e2e $(venv)/bin/python -m support.estate tests/fixtures
 
 test-s3: all venv .deps/minio/bin/minio
-	$(pytest) -p conftest tests/s3 $(ARGS)
+	$(pytest) tests/s3 $(ARGS)
 
 test-asan: build-asan/build.ninja venv
 	@cmake --build build-asan --target all unit_tests

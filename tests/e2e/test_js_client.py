@@ -7,9 +7,9 @@ import subprocess
 import threading
 
 import pytest
+from conftest import serving
 from playwright.sync_api import expect
 
-from conftest import serving
 from support import client
 from support.browser import PATIENCE_MS, chromium
 from support.paths import BROOD, ROOT, clean_environment

@@ -4,8 +4,8 @@ import os
 import signal
 
 import pytest
-
 from conftest import serving
+
 from support.checks import eventually
 from support.client import run
 from support.command import brood

@@ -4,60 +4,18 @@ import gzip
 import itertools
 import os
 import signal
-import socket
-import subprocess
 
 import pyarrow
 import pyarrow.parquet
 import pytest
-
 from conftest import serving
-from support import client
+
 from support.checks import eventually
 from support.command import brood
-from support.paths import ROOT, clean_environment
+from support.s3 import KEY_ID, S3, SECRET
 from support.syncing import LOOPBACK, Sync, certify, workers
 
-# Amazon's library would otherwise ask the machine's metadata service where it is.
-os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-from pyarrow.fs import S3FileSystem
-
-KEY_ID, SECRET = "tester", "a/secret+key"
 serial = itertools.count(1)
-
-
-class Minio:
-    def __init__(self, folder):
-        self.folder = folder
-        with socket.create_server(("127.0.0.1", 0)) as reservation:
-            self.address = f"127.0.0.1:{reservation.getsockname()[1]}"
-        self.url = f"http://{self.address}"
-        self.files = S3FileSystem(
-            access_key=KEY_ID,
-            secret_key=SECRET,
-            region="us-east-1",
-            endpoint_override=self.url,
-            allow_bucket_creation=True,
-        )
-
-    def start(self):
-        command = [ROOT / ".deps/minio/bin/minio", "server", "--quiet", "--address", self.address]
-        settings = {"ROOT_USER": KEY_ID, "ROOT_PASSWORD": SECRET, "UPDATE": "off", "BROWSER": "off"}
-        env = clean_environment(**{f"MINIO_{key}": value for key, value in settings.items()})
-        self.process = subprocess.Popen(
-            [*command, self.folder / "data"], env=env | {"HOME": str(self.folder)}
-        )
-        eventually(self.is_ready)
-
-    def is_ready(self):
-        try:
-            return client.request("GET", f"{self.url}/minio/health/cluster").status == 200
-        except OSError:
-            return False
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
 
 
 class Bucket:
@@ -87,11 +45,9 @@ class Bucket:
 
 
 @pytest.fixture(scope="module")
-def minio(tmp_path_factory):
-    minio = Minio(tmp_path_factory.mktemp("minio"))
-    minio.start()
-    yield minio
-    minio.kill()
+def minio():
+    with S3() as s3:
+        yield s3
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,9 @@
-"""A scratch PostgreSQL, to compare Brood with."""
+"""A scratch PostgreSQL, to compare Brood with or to hold a catalog."""
 
 import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -15,6 +14,7 @@ from psycopg.conninfo import make_conninfo
 from . import client, wire
 from .checks import eventually
 from .paths import clean_environment
+from .ports import reserved_address
 
 
 def _programs() -> Path:
@@ -41,12 +41,14 @@ class Postgres:
             shutil.chown(self.folder, "postgres")
             self._how |= {"user": "postgres", "group": "postgres", "extra_groups": []}
         self._create()
-        self._start()
+        self._reservation = reserved_address()
+        self.address: tuple[str, int] = self._reservation.getsockname()
+        self.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._process.send_signal(signal.SIGQUIT)
-        self._process.wait()
+        self.crash()
+        self._reservation.close()
         shutil.rmtree(self.folder)
 
     def _create(self) -> None:
@@ -58,7 +60,7 @@ class Postgres:
         }
         flags = ["-Upostgres", "-Atrust", "-EUTF8", "--no-locale", "--no-sync"]
         subprocess.run([_programs() / "initdb", *flags, "data"], **how)
-        (self.folder / "data/pg_hba.conf").write_text("host all all 127.0.0.1/32 password\n")
+        (self.folder / "data/pg_hba.conf").write_text("host all all 127.0.0.0/8 password\n")
         single_user = [str(_programs() / "postgres"), "--single", "-F", "-Ddata"]
         subprocess.run(
             [*single_user, "--password_encryption=md5", "--log_checkpoints=off", "postgres"],
@@ -66,24 +68,24 @@ class Postgres:
             **how,
         )
 
-    def _start(self) -> None:
-        # Linux hands a bound port to nobody else, yet lets PostgreSQL, which also sets
-        # SO_REUSEADDR, listen on it.
-        with socket.socket() as reservation, (self.folder / "log").open("wb") as log:
-            reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
-            reservation.bind(("127.0.0.1", 0))
-            self.address: tuple[str, int] = reservation.getsockname()
-            settings = {
-                "listen_addresses": self.address[0],
-                "port": self.address[1],
-                "unix_socket_directories": "",
-                "timezone": "UTC",
-                **self.settings,
-            }
-            flags = [f"--{name}={value}" for name, value in settings.items()]
-            command = [str(_programs() / "postgres"), "-Ddata", *flags]
+    def start(self) -> None:
+        settings = {
+            "listen_addresses": self.address[0],
+            "port": self.address[1],
+            "unix_socket_directories": "",
+            "timezone": "UTC",
+            **self.settings,
+        }
+        flags = [f"--{name}={value}" for name, value in settings.items()]
+        command = [str(_programs() / "postgres"), "-Ddata", *flags]
+        with (self.folder / "log").open("ab") as log:
             self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._how)
-            eventually(self._is_ready)
+        eventually(self._is_ready)
+
+    def crash(self) -> None:
+        """Stops without a checkpoint. The next start recovers, on the same port."""
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
 
     def _is_ready(self) -> bool:
         log = (self.folder / "log").read_text()
@@ -95,6 +97,10 @@ class Postgres:
         host, port = self.address
         login = {"user": "postgres", "password": self.password}
         return make_conninfo("", host=host, port=port, dbname=database, **login)
+
+    def uri(self, database: str = "postgres") -> str:
+        host, port = self.address
+        return f"postgres://postgres:{self.password}@{host}:{port}/{database}"
 
     def connect(self, database: str = "postgres") -> client.Connection:
         return client.connect(self.conninfo(database))

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import signal
 import ssl
 import subprocess
@@ -29,7 +30,50 @@ FAULT = re.compile(
 _serial = itertools.count(1)
 
 
-class Server:
+class Service:
+    """What a server and a cluster have in common."""
+
+    address: tuple[str, int]
+    url: str
+    admin: "Account"
+    tls: ssl.SSLContext | None = None
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def trust(self, certificate: Path) -> None:
+        """Makes HTTPS requests accept this certificate."""
+        self.tls = ssl.create_default_context(cafile=certificate)
+
+    def log_records(self) -> list[dict[str, Any]]:
+        lines = self.log().split("\n")[:-1]
+        return [json.loads(line) for line in lines if line.startswith("{")]
+
+    def collect(self) -> Any:
+        """Collects garbage at once."""
+        return self.admin.api("POST", "/v1/gc")
+
+    def http(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        token: str | None = None,
+        headers: dict[str, str] | None = None,
+    ) -> client.Response:
+        """Any request, with no token unless one is given."""
+        bearer = {"Authorization": f"Bearer {token}"} if token else {}
+        return client.request(method, self.url + path, body, bearer | (headers or {}), self.tls)
+
+    def account(self, name: str | None = None) -> "Account":
+        """A new user of the default organization, with a read-write token."""
+        name = name or f"user{next(_serial)}"
+        self.admin.api("POST", "/v1/users", {"username": name})
+        return Account(self, name, self.admin.mint(user=name)["token"])
+
+
+class Server(Service):
     """Serves `data` or `folder`/data on free loopback ports, with further `flags` and variables `env`."""
 
     def __init__(
@@ -47,8 +91,8 @@ class Server:
         self.log_path = folder / "log"
         self.flags = flags
         self.env = env or {}
-        self.tls: ssl.SSLContext | None = None
         self.process: subprocess.Popen[bytes] | None = None
+        self.log_path.touch()
         self._log_checked = 0
 
     def start(self) -> "Server":
@@ -56,7 +100,7 @@ class Server:
         endpoints = self.data / "endpoints.json"
         endpoints.unlink(missing_ok=True)
         data = self.disk.inside / "data" if self.disk else self.data
-        command = [*self.program, "serve", "--data", str(data), *map(str, self.flags)]
+        command = [*self.program, "serve", "--data", str(data), *map(str, self.arguments())]
         if self.disk:
             command = self.disk.enter + command
         for flag in ("--pg", "--http"):
@@ -76,9 +120,15 @@ class Server:
         found = json.loads(endpoints.read_text())
         host, _, port = found["pg"].rpartition(":")
         self.address = (host.strip("[]"), int(port))
-        self.url: str = found["http"]
-        self.admin = Account(self, "admin", (self.data / "admin.token").read_text().strip())
+        self.url = found["http"]
+        self.admin = Account(self, "admin", self.admin_token())
         return self
+
+    def arguments(self) -> list[object]:
+        return list(self.flags)
+
+    def admin_token(self) -> str:
+        return (self.data / "admin.token").read_text().strip()
 
     def stop(self) -> None:
         """Sends SIGTERM, after which the server must exit with 0 and leave no process."""
@@ -95,26 +145,29 @@ class Server:
         assert status == 0, f"the server exited with {status}:\n{self.log()[-8000:]}"
         eventually(lambda: not any(map(is_alive, pids)))
 
-    def kill(self) -> None:
-        """kill -9 of every process. All are frozen first, so that none sees another die."""
-        assert self.process
+    def pause(self) -> set[int]:
+        """Freezes every process, and returns their ids."""
         frozen: set[int] = set()
         while running := set(self.pids()) - frozen:
             _signal_all(running, signal.SIGSTOP)
             frozen |= running
+        return frozen
+
+    def resume(self) -> None:
+        _signal_all(set(self.pids()), signal.SIGCONT)
+
+    def kill(self) -> None:
+        """kill -9 of every process. All are frozen first, so that none sees another die."""
+        assert self.process
+        frozen = self.pause()
         _signal_all(frozen, signal.SIGKILL)
         status = self.process.wait()
         self.process = None
         assert status == -signal.SIGKILL, f"the server had already exited with {status}"
         eventually(lambda: not any(map(is_alive, frozen)))
 
-    def restart(self) -> None:
-        self.stop()
-        self.start()
-
-    def trust(self, certificate: Path) -> None:
-        """Makes HTTPS requests accept this certificate."""
-        self.tls = ssl.create_default_context(cafile=certificate)
+    def discard(self) -> None:
+        shutil.rmtree(self.data, ignore_errors=True)
 
     def pids(self) -> list[int]:
         """The gateway, then the zygote, then the ducklings."""
@@ -127,9 +180,8 @@ class Server:
         """All that the server's processes have printed, over all its starts."""
         return self.log_path.read_text(errors="replace")
 
-    def log_records(self) -> list[dict[str, Any]]:
-        lines = self.log().split("\n")[:-1]
-        return [json.loads(line) for line in lines if line.startswith("{")]
+    def logs(self) -> dict[Path, str]:
+        return {self.log_path: self.log()}
 
     def check_health(self) -> None:
         """Fails if a process has crashed or a sanitizer has spoken since the last check."""
@@ -164,28 +216,6 @@ class Server:
                     blocks += Path(folder, name).lstat().st_blocks
         return blocks * 512
 
-    def collect(self) -> Any:
-        """Collects garbage at once."""
-        return self.admin.api("POST", "/v1/gc")
-
-    def http(
-        self,
-        method: str,
-        path: str,
-        body: Any = None,
-        token: str | None = None,
-        headers: dict[str, str] | None = None,
-    ) -> client.Response:
-        """Any request, with no token unless one is given."""
-        bearer = {"Authorization": f"Bearer {token}"} if token else {}
-        return client.request(method, self.url + path, body, bearer | (headers or {}), self.tls)
-
-    def account(self, name: str | None = None) -> "Account":
-        """A new user of the default organization, with a read-write token."""
-        name = name or f"user{next(_serial)}"
-        self.admin.api("POST", "/v1/users", {"username": name})
-        return Account(self, name, self.admin.mint(user=name)["token"])
-
 
 def _signal_all(pids: set[int], number: signal.Signals) -> None:
     for pid in pids:
@@ -196,7 +226,7 @@ def _signal_all(pids: set[int], number: signal.Signals) -> None:
 class Account:
     """A user and one of their tokens. It stays good when the server restarts."""
 
-    def __init__(self, server: Server, name: str, token: str) -> None:
+    def __init__(self, server: Service, name: str, token: str) -> None:
         self.server = server
         self.name = name
         self.token = token
@@ -245,6 +275,10 @@ class Account:
 
     def with_token(self, token: str) -> "Account":
         return Account(self.server, self.name, token)
+
+    def on(self, node: Service) -> "Account":
+        """The same user and token, with every connection made to one node of a cluster."""
+        return Account(node, self.name, self.token)
 
     def read_scaling(self, **fields: object) -> "Account":
         """The same user with a new read-scaling token."""

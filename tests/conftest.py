@@ -1,24 +1,42 @@
 """The fixtures of the end-to-end tests. tests/README.md describes them."""
 
 import contextlib
-import shutil
+import os
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.cluster import Backends, Cluster  # noqa: E402
 from support.disk import Disk  # noqa: E402
 from support.postgres import Postgres  # noqa: E402
 from support.server import Server  # noqa: E402
 
+# With this many nodes, every test's server is a cluster.
+NODES = int(os.environ.get("BROOD_TEST_NODES", 0))
+
+backends = Backends()
 running = []
 
 
+def pytest_sessionfinish():
+    backends.close()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if NODES and (marker := item.get_closest_marker("one_machine")):
+            item.add_marker(pytest.mark.skip(f"one machine: {marker.args[0]}"))
+
+
 @contextlib.contextmanager
-def serving(folder, *flags, **options):
-    server = Server(folder, *flags, **options)
+def serving(folder, *flags, nodes=NODES, **options):
+    if nodes:
+        server = Cluster(folder, backends, *flags, nodes=nodes, **options)
+    else:
+        server = Server(folder, *flags, **options)
     with contextlib.ExitStack() as cleanup:
-        cleanup.callback(shutil.rmtree, server.data, ignore_errors=True)
+        cleanup.callback(server.discard)
         cleanup.callback(server.check_health)  # leaks are reported at exit
         cleanup.callback(server.stop)
         running.append(server)
@@ -35,7 +53,8 @@ def pytest_runtest_call(item):
             server.check_health()
     except BaseException:
         for server in running:
-            item.add_report_section("call", str(server.log_path), server.log()[-4000:])
+            for path, log in server.logs().items():
+                item.add_report_section("call", str(path), log[-4000:])
         raise
     return result
 
@@ -54,6 +73,19 @@ def start_server(tmp_path_factory):
         yield lambda *flags, **options: servers.enter_context(
             serving(tmp_path_factory.mktemp("server"), *flags, **options)
         )
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Three nodes that a module's tests share."""
+    with serving(tmp_path_factory.mktemp("cluster"), nodes=3) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def start_cluster(start_server):
+    """`start_cluster(*flags, nodes=3, env=None)` gives a test a cluster of its own."""
+    return lambda *flags, nodes=3, **options: start_server(*flags, nodes=nodes, **options)
 
 
 @pytest.fixture

@@ -1,0 +1,184 @@
+"""Nodes that share a real PostgreSQL and a real S3 server, behind the interface of one server."""
+
+import collections
+import contextlib
+import itertools
+import os
+import shutil
+from functools import cached_property
+from pathlib import Path
+
+from . import client
+from .postgres import Postgres
+from .s3 import S3
+from .server import Account, Server, Service
+
+BUCKET = "brood"
+# Long enough that a busy machine does not look like a lost node.
+PATIENT = {"BROOD_NODE_TIMEOUT": "30s"}
+
+_serial = itertools.count(1)
+
+
+class Backends(contextlib.ExitStack):
+    """The PostgreSQL and the S3 server that clusters share. Each starts when it is first used."""
+
+    @cached_property
+    def postgres(self) -> Postgres:
+        return self.enter_context(Postgres(fsync="off", max_connections=1000))
+
+    @cached_property
+    def s3(self) -> S3:
+        s3 = self.enter_context(S3())
+        s3.files.create_dir(BUCKET)
+        return s3
+
+
+class Node(Server):
+    """One `brood serve` of a cluster."""
+
+    def __init__(self, cluster: "Cluster", name: str, *flags: object, env: dict[str, str]) -> None:
+        folder = cluster.folder / name
+        folder.mkdir()
+        super().__init__(folder, "--node-name", name, *flags, env=env)
+        self.cluster = cluster
+        self.name = name
+
+    def arguments(self) -> list[object]:
+        return [*self.cluster.flags, *self.flags]
+
+    def admin_token(self) -> str:
+        """Only the node that founds the cluster writes one."""
+        self.cluster.token = self.cluster.token or super().admin_token()
+        return self.cluster.token
+
+    def wipe(self) -> None:
+        assert not self.process
+        shutil.rmtree(self.data)
+
+
+class Cluster(Service):
+    """Has a database and a prefix of its own. Like a load balancer, it gives each connection and
+    each request to the next node that is up.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        backends: Backends,
+        *flags: object,
+        nodes: int = 3,
+        env: dict[str, str] | None = None,
+        store: bool = os.environ.get("BROOD_TEST_STORE") != "off",
+    ) -> None:
+        self.folder = folder
+        self.backends = backends
+        self.name = f"cluster{next(_serial)}"
+        self.flags = flags
+        self.token = ""
+        self._turns = itertools.count()
+
+        with backends.postgres.connect() as postgres:
+            postgres.execute(f"CREATE DATABASE {self.name}")
+        self.env = PATIENT | {"BROOD_CATALOG": backends.postgres.uri(self.name)}
+        if store:
+            self.env |= backends.s3.variables() | {"BROOD_STORE": f"s3://{BUCKET}/{self.name}"}
+        self.env |= env or {}
+        self.nodes: list[Node] = []
+        for _ in range(nodes):
+            self.add_node()
+
+    def add_node(self, *flags: object, env: dict[str, str] | None = None) -> Node:
+        """A further node, which has yet to be started."""
+        node = Node(self, f"node{len(self.nodes)}", *flags, env=self.env | (env or {}))
+        self.nodes.append(node)
+        return node
+
+    def up(self) -> list[Node]:
+        return [node for node in self.nodes if node.process]
+
+    def _next(self) -> Node:
+        up = self.up()
+        return up[next(self._turns) % len(up)]
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self._next().address
+
+    @property
+    def url(self) -> str:
+        return self._next().url
+
+    def start(self) -> "Cluster":
+        for node in self.nodes:
+            node.start()
+        self.admin = Account(self, "admin", self.token)
+        return self
+
+    def stop(self) -> None:
+        with contextlib.ExitStack() as each:
+            for node in self.nodes:
+                each.callback(node.stop)
+
+    def kill(self) -> None:
+        for node in self.up():
+            node.kill()
+
+    def discard(self) -> None:
+        for node in self.nodes:
+            node.discard()
+        with self.backends.postgres.connect() as postgres:
+            postgres.execute(f"DROP DATABASE {self.name} WITH (FORCE)")
+        if "BROOD_STORE" in self.env:
+            self.backends.s3.files.delete_dir_contents(f"{BUCKET}/{self.name}", missing_dir_ok=True)
+
+    def catalog(self) -> client.Connection:
+        return self.backends.postgres.connect(self.name)
+
+    def objects(self) -> dict[str, int]:
+        """The size of each object in S3, by its key below the prefix."""
+        return self.backends.s3.sizes(f"{BUCKET}/{self.name}")
+
+    def node_of(self, account: Account, duckling: str = "rw") -> Node:
+        """The node that last started a duckling, such as `rs.0`."""
+        name = f"{account.name}.{duckling}"
+        starts = [
+            (record["time"], number)
+            for number, node in enumerate(self.nodes)
+            for record in node.log_records()
+            if record["event"] == "duckling started" and record["duckling"] == name
+        ]
+        return self.nodes[max(starts)[1]]
+
+    def pids(self) -> list[int]:
+        return [pid for node in self.up() for pid in node.pids()]
+
+    def log(self) -> str:
+        """The lines of all nodes. Records start with their time, so they come in order."""
+        lines = [line for node in self.nodes for line in node.log().split("\n")[:-1]]
+        return "".join(f"{line}\n" for line in sorted(lines))
+
+    def logs(self) -> dict[Path, str]:
+        return {node.log_path: node.log() for node in self.nodes}
+
+    def check_health(self) -> None:
+        for node in self.nodes:
+            node.check_health()
+
+    def metrics(self) -> dict[str, float]:
+        """Summed over the nodes."""
+        total: dict[str, float] = collections.defaultdict(float)
+        for node in self.up():
+            for name, value in node.metrics().items():
+                total[name] += value
+        return dict(total)
+
+    def peak_memory(self) -> int:
+        return max(node.peak_memory() for node in self.up())
+
+    def forget_peak_memory(self) -> None:
+        for node in self.up():
+            node.forget_peak_memory()
+
+    def stored_bytes(self) -> int:
+        return sum(self.objects().values())
