@@ -1,5 +1,6 @@
 /* catalog/catalog.h - accounts, databases, snapshots and shares, in SQL. It blocks, so it is never
- * used on the gateway's loop. Write SQL that both SQLite and PostgreSQL accept.
+ * used on the gateway's loop. Write SQL that both SQLite and PostgreSQL accept. On both, text
+ * sorts by its bytes and lower() changes only ASCII.
  *
  * A connection remembers its first failure. From then on queries find nothing and change nothing,
  * so a caller checks once, with catalog_ok() or catalog_commit(), before it acts on the outcome. */
@@ -8,6 +9,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/macros.h"
 
@@ -19,6 +21,11 @@ struct buffer;
 struct catalog; /* one connection, for one thread at a time */
 struct catalog_pool;
 struct error;
+
+struct catalog_schema {
+    const char *name;
+    const char *const *migrations; /* scripts, ending with NULL */
+};
 
 /* Opens or creates the file, and migrates it to this version's schema. A newer one is refused. */
 MUST_USE struct catalog_pool *catalog_pool_open(const char *path, struct error *err);
@@ -38,15 +45,26 @@ MUST_USE struct catalog_pool *catalog_pool_edit_copy(const char *path, struct er
 /* Reads every page and index, and follows every reference. Damage is XX001. */
 MUST_USE bool catalog_pool_verify(struct catalog_pool *pool, struct error *err);
 
-/* As catalog_pool_open(), for a file with another schema, whose scripts end with NULL. A power cut
- * may lose its last commits. */
+/* As catalog_pool_open(), for a file with another schema. A power cut may lose its last commits. */
 MUST_USE struct catalog_pool *
-catalog_pool_open_aside(const char *path, const char *const *migrations, struct error *err);
+catalog_pool_open_aside(const char *path, const struct catalog_schema *schema, struct error *err);
+
+/* As catalog_pool_open(), in the PostgreSQL database at `url`. Either end gives up on the other
+ * after `timeout`, which also bounds the pauses within a transaction and the wait for a server that
+ * is restarting. After 08006 a write may or may not have happened. */
+MUST_USE struct catalog_pool *catalog_pool_connect(const char *url, int64_t timeout,
+                                                   struct error *err);
+
+/* Another schema in the database of `pool`, with connections of its own. Its transactions do not
+ * wait for those of other processes, and a crash of PostgreSQL may lose the last of them. */
+MUST_USE struct catalog_pool *catalog_pool_connect_aside(struct catalog_pool *pool,
+                                                         const struct catalog_schema *schema,
+                                                         struct error *err);
 
 /* Every connection must have been returned. Accepts NULL. */
 void catalog_pool_close(struct catalog_pool *pool);
 
-/* Never NULL: a connection that could not be opened starts out failed. */
+/* Never NULL, and never waits. It costs nothing to keep between statements. */
 MUST_USE struct catalog *catalog_borrow(struct catalog_pool *pool);
 
 /* Rolls back what was not committed, and frees every row that was read. */
@@ -61,17 +79,20 @@ void catalog_return(struct catalog *catalog);
  *     j  const json_t *, stored as text; NULL is NULL
  *
  * A row is an object with a field for each column; bytes read as a string. Rows belong to the
- * connection until it is returned. */
+ * connection until it is returned. Numbers are integers.
+ *
+ * Outside a transaction this waits for no writer of other rows. In PostgreSQL it may also write,
+ * durably, with RETURNING: a transaction can then see such a change happen. */
 json_t *catalog_rows(struct catalog *catalog, const char *sql, const char *types, ...);
 
 /* The first row, or NULL. */
 json_t *catalog_row(struct catalog *catalog, const char *sql, const char *types, ...);
 
-/* Returns how many rows changed. Outside a transaction the change is durable at once. */
+/* Returns how many rows changed. Outside a transaction it is one of its own. */
 size_t catalog_run(struct catalog *catalog, const char *sql, const char *types, ...);
 
-/* Writing transactions run one at a time, so keep them short: never wait for a duckling or for a
- * database's head inside one. */
+/* Writing transactions run one at a time, across all nodes, so keep them short: never wait for a
+ * duckling or for a database's head inside one. */
 void catalog_begin(struct catalog *catalog);
 MUST_USE bool catalog_commit(struct catalog *catalog, struct error *err);
 void catalog_rollback(struct catalog *catalog);

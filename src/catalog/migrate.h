@@ -1,18 +1,17 @@
-/* catalog/migrate.h - the schema's versions. */
+/* catalog/migrate.h - a schema's versions. */
 #ifndef BROOD_CATALOG_MIGRATE_H
 #define BROOD_CATALOG_MIGRATE_H
 
 #include "catalog/catalog.h"
 
-/* The catalog's own. Like any list of migrations, it ends with NULL. */
-extern const char *const catalog_migrations[];
+extern const struct catalog_schema catalog_schema;
 
-/* How many migrations the catalog has had. More than this Brood knows is 0A000. */
-MUST_USE bool catalog_read_version(struct catalog *catalog, const char *const *migrations,
-                                   int64_t *version, struct error *err);
+/* More migrations than this Brood knows is 0A000, here and below. */
+MUST_USE bool catalog_check_version(struct catalog_pool *pool, const struct catalog_schema *schema,
+                                    struct error *err);
 
-/* Applies, in one transaction, the migrations that the catalog has not had. */
-MUST_USE bool catalog_migrate(struct catalog *catalog, const char *const *migrations,
+/* Applies, in one transaction, the migrations that the database has not had. */
+MUST_USE bool catalog_migrate(struct catalog_pool *pool, const struct catalog_schema *schema,
                               struct error *err);
 
 /* Runs several statements that take no parameters. */

@@ -37,8 +37,11 @@ struct usage *usage_open(const struct config *config, struct catalog_pool *catal
                          struct error *err)
 {
     static const char *const migrations[] = {embedded_usage_1_sql, NULL};
+    static const struct catalog_schema schema = {"usage", migrations};
     char *path = text_format("%s/" USAGE_FILE, config->data);
-    struct catalog_pool *saved = catalog_pool_open_aside(path, migrations, err);
+    struct catalog_pool *saved = config->catalog
+                                     ? catalog_pool_connect_aside(catalogs, &schema, err)
+                                     : catalog_pool_open_aside(path, &schema, err);
     free(path);
     if (!saved)
         return NULL;

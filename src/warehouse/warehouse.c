@@ -55,8 +55,11 @@ static bool open_folders(struct warehouse *warehouse, struct error *err)
 
 static bool open_catalog(struct warehouse *warehouse, struct error *err)
 {
-    char *path = text_format("%s/" CATALOG_FILE, warehouse->config->data);
-    warehouse->catalogs = catalog_pool_open(path, err);
+    const struct config *config = warehouse->config;
+    char *path = text_format("%s/" CATALOG_FILE, config->data);
+    warehouse->catalogs = config->catalog
+                              ? catalog_pool_connect(config->catalog, config->node_timeout, err)
+                              : catalog_pool_open(path, err);
     free(path);
     return warehouse->catalogs != NULL;
 }
