@@ -54,8 +54,9 @@ struct id cluster_self(struct cluster *cluster);
  * goes to a client: the process may have been paused. `err` may be NULL. */
 MUST_USE bool cluster_is_serving(const struct cluster *cluster, struct error *err);
 
-/* Whether this is the oldest member, which does the chores that one is enough for. For a moment two
- * may think so. */
+/* The oldest member does the chores that one is enough for. For a moment two may think that they
+ * are it. */
+struct id cluster_leader(struct cluster *cluster);
 bool cluster_is_leader(struct cluster *cluster);
 
 /* Asks another node, and keeps trying while that is a member; one that stays out of reach is
@@ -70,12 +71,19 @@ MUST_USE bool cluster_call(struct cluster *cluster, const struct id *node, const
 MUST_USE json_t *cluster_ask_all(struct cluster *cluster, const char *verb, const json_t *body,
                                  struct error *err);
 
-/* Sends every other node a notice, which may be lost. Does not block. `body` is borrowed. */
+/* The same, and with this node too, on which it runs `serve` first. On one machine the one id is
+ * empty. */
+MUST_USE json_t *cluster_run_everywhere(struct cluster *cluster, const char *verb,
+                                        cluster_server *serve, void *context, const json_t *body,
+                                        struct error *err);
+
+/* Sends every other node a notice, which may be lost. Does not block. `verb` is a constant. */
 void cluster_tell_all(struct cluster *cluster, const char *verb, const json_t *body);
 
 /* Opens a stream to another node, whose server sets `reply.fd` to a socket. Here `reply->fd` is
  * then a socket that carries the same bytes, with back-pressure, until either end closes or either
- * node stops serving. It tries once: a node that cannot be reached is 08006. */
+ * node stops serving. It tries once: a node that cannot be reached is 08006, and is expelled if
+ * that goes on. One that has gone is 57P02. */
 MUST_USE bool cluster_dial(struct cluster *cluster, const struct id *node, const char *verb,
                            struct message request, struct message *reply, struct error *err);
 

@@ -1,1 +1,1 @@
-brood_folder(collector USES base catalog config flock heads store)
+brood_folder(collector USES base catalog cluster config flock heads store)

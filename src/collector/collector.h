@@ -17,17 +17,19 @@ struct grounds {
     struct heads *heads;
     struct holds *holds;
     struct flocks *flocks;
+    struct cluster *cluster;
 };
 
 MUST_USE struct collector *collector_new(const struct grounds *grounds);
 
-/* Saves history one last time. Accepts NULL. */
+/* Accepts NULL. */
 void collector_close(struct collector *collector);
 
 /* Turns the heads' recent states into automatic snapshots. Call it about once a second. */
 void collector_save_history(struct collector *collector);
 
-/* Collects if it is time to, or if the disk is nearly full. Call it a few times a second. */
+/* Collects if it is time to, or if the disk is nearly full. Call it a few times a second. In a
+ * cluster every node tidies, and the leader deletes. */
 void collector_tick(struct collector *collector);
 
 struct collection {

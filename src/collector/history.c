@@ -88,6 +88,11 @@ bool history_update_moved(struct heads *heads, struct catalog_pool *catalogs, st
     return ok;
 }
 
+void history_serve(struct heads *heads, struct catalog_pool *catalogs)
+{
+    heads_serve(heads, catalogs, save_moments);
+}
+
 /* Named snapshots outlive their database, and keep its row, unless its owner has been deleted. */
 static void expire_dropped(struct catalog *catalog)
 {

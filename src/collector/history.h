@@ -10,9 +10,12 @@
 MUST_USE bool history_update(struct heads *heads, struct catalog *catalog,
                              const struct id *database_id, struct error *err);
 
-/* The same for every database whose head has moved. */
+/* The same for every database whose head has moved on this node. */
 MUST_USE bool history_update_moved(struct heads *heads, struct catalog_pool *catalogs,
                                    struct error *err);
+
+/* Does the same for other nodes, and before a head goes to one. */
+void history_serve(struct heads *heads, struct catalog_pool *catalogs);
 
 /* Deletes the snapshots and dropped databases that are past their retention. */
 MUST_USE bool history_expire(struct catalog_pool *catalogs, struct error *err);

@@ -2,12 +2,12 @@
 #ifndef BROOD_COLLECTOR_SWEEP_H
 #define BROOD_COLLECTOR_SWEEP_H
 
-#include "collector/collector.h"
-#include "collector/footprint.h"
+#include "collector/marks.h"
 
 /* One at a time. Adds the disk space that it gives back to `*freed`. If any map that is in use
  * cannot be read, nothing is deleted. */
-MUST_USE bool sweep(const struct grounds *grounds, uint64_t *freed, struct error *err);
+MUST_USE bool sweep(const struct grounds *grounds, struct marks *marks, uint64_t *freed,
+                    struct error *err);
 
 /* Removes those of the objects `ids` that are not needed, and the slots that are not. */
 MUST_USE bool sweep_objects(struct objects *objects, const struct footprint *needed,

@@ -1,1 +1,1 @@
-brood_folder(heads USES base catalog config flock store)
+brood_folder(heads USES base catalog cluster config flock store)

@@ -1,66 +1,25 @@
-#include "heads/head.h"
-
-#include <sys/queue.h>
+/* Reading heads, and keeping their recent past. */
 #include <sys/stat.h>
-#include <unistd.h>
-#include <uthash.h>
 
-#include "base/buffer.h"
 #include "base/clock.h"
-#include "base/error.h"
+#include "base/field.h"
 #include "base/file.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/config.h"
 #include "flock/duckling.h"
+#include "heads/internal.h"
 #include "store/objects.h"
 #include "store/snapshot_json.h"
 
-#define RECALL_GRACE (10 * SECOND) /* beyond its patience, before a silent holder is killed */
-#define MOST_MOMENTS 4096          /* unsaved; beyond that the newest replaces the one before */
+#define MOST_MOMENTS 4096 /* unsaved; beyond that the newest replaces the one before */
 
-struct contender {
-    TAILQ_ENTRY(contender) link;
-};
-
-struct head {
-    struct id database_id;
-    struct heads *heads;
-    UT_hash_handle hh;
-
-    pthread_mutex_t saving; /* of moments; taken before `mutex` */
-    pthread_mutex_t mutex;  /* for the rest; taken before the catalog's write lock */
-    bool loaded;
-    struct record record;
-    struct moment newest;
-    struct buffer moments; /* that are not saved yet */
-
-    struct snapshot offered; /* to readers that accept some staleness */
-    int64_t offered_at;      /* when that was last seen to be the head; 0 if there is no offer */
-
-    struct definitions_tag offered_tag;
-
-    bool leased;
-    uint64_t fence;
-    struct duckling *holder;
-    int64_t hold;
-    TAILQ_HEAD(, contender) contenders;
-    pthread_cond_t changed;
-};
-
-struct heads {
-    const struct config *config;
-    struct objects *objects;
-    pthread_mutex_t mutex;
-    struct head *table;
-};
-
-struct heads *heads_new(const struct config *config, struct objects *objects)
+struct heads *heads_new(const struct config *config, struct objects *objects,
+                        struct cluster *cluster)
 {
     struct heads *heads = memory_new(1, sizeof *heads);
     heads->config = config;
     heads->objects = objects;
+    heads->cluster = cluster;
     pthread_mutex_init(&heads->mutex, NULL);
     return heads;
 }
@@ -80,7 +39,7 @@ void heads_free(struct heads *heads)
     free(heads);
 }
 
-static struct head *lock_head(struct heads *heads, const struct id *database_id)
+struct head *head_lock(struct heads *heads, const struct id *database_id)
 {
     pthread_mutex_lock(&heads->mutex);
     struct head *head;
@@ -100,7 +59,7 @@ static struct head *lock_head(struct heads *heads, const struct id *database_id)
     return head;
 }
 
-static void note_moment(struct head *head, int64_t at)
+void head_note_moment(struct head *head, int64_t at)
 {
     if (head->newest.at && snapshot_equal(&head->newest.snapshot, &head->record.snapshot))
         return;
@@ -110,9 +69,13 @@ static void note_moment(struct head *head, int64_t at)
     buffer_add(&head->moments, &head->newest, sizeof head->newest);
 }
 
-/* Finds out how far a writer that has gone got. */
+/* Finds out how far a writer that has gone got. In a cluster every commit is in the row. */
 static bool recover(struct head *head, struct catalog *catalog, struct error *err)
 {
+    if (head->heads->cluster) {
+        head->record.growing_wals = 0;
+        return claim_write(head, catalog, &head->record, err);
+    }
     for (size_t i = 0; i < WAL_NAMES; i++) {
         if ((head->record.growing_wals & 1U << i) &&
             !objects_recover_wal(head->heads->objects, &head->record.snapshot.wals[i], err))
@@ -142,10 +105,12 @@ static int64_t last_commit_time(const struct head *head, int64_t time)
     return time;
 }
 
-static bool settle(struct head *head, struct catalog *catalog, struct error *err)
+bool head_settle(struct head *head, struct catalog *catalog, struct error *err)
 {
     if (!catalog_ok(catalog, err))
         return false;
+    if (!claim_is_ours(head))
+        return record_reload(catalog, &head->database_id, &head->record, err);
     if (!head->loaded && !record_load(catalog, &head->database_id, &head->record, err))
         return false;
     head->loaded = true;
@@ -156,25 +121,25 @@ static bool settle(struct head *head, struct catalog *catalog, struct error *err
         saved_at = last_commit_time(head, saved_at);
     if (!head->leased && head->record.growing_wals != 0 && !recover(head, catalog, err))
         return false;
-    note_moment(head, saved_at ? saved_at : clock_wall());
+    head_note_moment(head, saved_at ? saved_at : clock_wall());
     return true;
 }
 
 /* Only a lease's holder can change definitions, and a duckling says when it may be doing so. */
-static struct definitions_tag present_tag(const struct head *head)
+struct definitions_tag head_present_tag(const struct head *head)
 {
     struct definitions_tag tag = {""};
     uint64_t version = head->holder ? duckling_definitions_version(head->holder) : 0;
     if (!head->leased || version != 0)
-        text_write(tag.text, sizeof tag.text, "%s %ju %ju", head->database_id.text,
-                   (uintmax_t)head->fence, (uintmax_t)version);
+        text_write(tag.text, sizeof tag.text, "%s %jd %ju %ju", head->database_id.text,
+                   (intmax_t)head->claim.fence, (uintmax_t)head->fence, (uintmax_t)version);
     return tag;
 }
 
 struct definitions_tag head_tag(struct heads *heads, const struct id *database_id,
                                 const struct snapshot *snapshot)
 {
-    struct head *head = lock_head(heads, database_id);
+    struct head *head = head_lock(heads, database_id);
     struct definitions_tag tag = {""};
     if (snapshot_equal(snapshot, &head->offered))
         tag = head->offered_tag;
@@ -182,21 +147,30 @@ struct definitions_tag head_tag(struct heads *heads, const struct id *database_i
     return tag;
 }
 
+static bool renew_offer(struct head *head, struct catalog *catalog, struct error *err)
+{
+    int64_t now = clock_steady();
+    if (!head_settle(head, catalog, err))
+        return false;
+    head->offered = head->record.snapshot;
+    head->offered_tag = head->loaded ? head_present_tag(head) : head->record.tag;
+    head->offered_at = now;
+    return true;
+}
+
+/* An offer that was made while this call waited for the lock is fresh, so that those who ask at
+ * once share one reading of the row. */
 bool head_read(struct heads *heads, struct catalog *catalog, const struct id *database_id,
                int64_t max_staleness, struct snapshot *snapshot, int64_t *age, struct error *err)
 {
-    struct head *head = lock_head(heads, database_id);
-    bool ok = settle(head, catalog, err);
-    int64_t now = clock_steady();
-    if (ok && (!head->offered_at || now - head->offered_at >= max_staleness)) {
-        head->offered = head->record.snapshot;
-        head->offered_tag = present_tag(head);
-        head->offered_at = now;
-    }
+    int64_t asked_at = clock_steady();
+    struct head *head = head_lock(heads, database_id);
+    bool is_fresh = head->offered_at && asked_at - head->offered_at < max_staleness;
+    bool ok = is_fresh ? catalog_ok(catalog, err) : renew_offer(head, catalog, err);
     *snapshot = head->offered;
     record_pin(catalog, snapshot);
     if (age)
-        *age = now - head->offered_at;
+        *age = MAX(asked_at - head->offered_at, 0);
     pthread_mutex_unlock(&head->mutex);
     return ok;
 }
@@ -212,23 +186,18 @@ static void forget_moments(struct head *head, int64_t until)
         buffer_free(&head->moments);
 }
 
-bool head_save_moments(struct heads *heads, struct catalog *catalog, const struct id *database_id,
-                       bool (*save)(struct catalog *, const struct id *, const struct moment *,
-                                    size_t, struct error *),
-                       struct error *err)
+bool head_save_own_moments(struct head *head, struct catalog *catalog, moments_saver *save,
+                           struct error *err)
 {
-    struct head *head = lock_head(heads, database_id);
-    settle(head, catalog, err); /* a damaged head still has a past */
-    pthread_mutex_unlock(&head->mutex);
-
     struct buffer copy = {0};
     pthread_mutex_lock(&head->saving);
     pthread_mutex_lock(&head->mutex);
-    buffer_add(&copy, head->moments.data, head->moments.length);
+    if (claim_is_ours(head))
+        buffer_add(&copy, head->moments.data, head->moments.length);
     int64_t until = head->newest.at;
     pthread_mutex_unlock(&head->mutex);
 
-    bool ok = save(catalog, database_id, (struct moment *)copy.data,
+    bool ok = save(catalog, &head->database_id, (struct moment *)copy.data,
                    copy.length / sizeof(struct moment), err);
 
     pthread_mutex_lock(&head->mutex);
@@ -238,6 +207,41 @@ bool head_save_moments(struct heads *heads, struct catalog *catalog, const struc
     pthread_mutex_unlock(&head->saving);
     buffer_free(&copy);
     return ok;
+}
+
+bool head_save_moments(struct heads *heads, struct catalog *catalog, const struct id *database_id,
+                       moments_saver *save, struct error *err)
+{
+    struct head *head = head_lock(heads, database_id);
+    /* A damaged head still has a past. */
+    bool settled UNUSED = claim_if_free(head, catalog, err) && head_settle(head, catalog, err);
+    struct id owner = claim_is_ours(head) ? (struct id){0} : head->record.claim.node;
+    pthread_mutex_unlock(&head->mutex);
+    if (!id_is_set(&owner))
+        return head_save_own_moments(head, catalog, save, err);
+    return cluster_call(heads->cluster, &owner, "save_moments",
+                        message_pack("{s:s}", "database_id", database_id->text), NULL, err) ||
+           error_is(err, SQLSTATE_CRASH_SHUTDOWN);
+}
+
+static bool save_for_other_node(void *context, struct visit *visit, struct error *err)
+{
+    struct heads *heads = context;
+    struct id database_id = field_id(visit->request->body, "database_id");
+    struct head *head = head_lock(heads, &database_id);
+    pthread_mutex_unlock(&head->mutex);
+    struct catalog *catalog = catalog_borrow(heads->catalogs);
+    bool ok = head_save_own_moments(head, catalog, heads->save, err);
+    catalog_return(catalog);
+    return ok;
+}
+
+void heads_serve(struct heads *heads, struct catalog_pool *catalogs, moments_saver *save)
+{
+    heads->catalogs = catalogs;
+    heads->save = save;
+    cluster_serve(heads->cluster, "save_moments", save_for_other_node, heads);
+    cluster_serve(heads->cluster, "yield_head", lease_yield, heads);
 }
 
 /* Heads are only ever added, and at the end. Waiting for one must not lock the table. */
@@ -257,7 +261,7 @@ static void visit_heads(struct heads *heads, void (*visit)(struct head *, struct
 
 static void add_id_if_moved(struct head *head, struct buffer *ids)
 {
-    if (head->moments.length > 0)
+    if (head->moments.length > 0 && claim_is_ours(head))
         buffer_add(ids, &head->database_id, sizeof head->database_id);
 }
 
@@ -277,144 +281,4 @@ static void add_snapshots(struct head *head, struct buffer *snapshots)
 void heads_list_snapshots(struct heads *heads, struct buffer *snapshots)
 {
     visit_heads(heads, add_snapshots, snapshots);
-}
-
-static bool is_current(struct lease lease, struct error *err)
-{
-    return (lease.head->leased && lease.head->fence == lease.fence) ||
-           error_set(err, SQLSTATE_SERIALIZATION_FAILURE, "the database has another writer now");
-}
-
-static void end(struct lease lease, struct catalog *catalog)
-{
-    struct head *head = lease.head;
-    struct error err;
-    if (!is_current(lease, &err))
-        return;
-    head->leased = false;
-    duckling_release(head->holder);
-    head->holder = NULL;
-    head->offered_at = 0; /* the holder has seen newer commits than the offer has */
-    if (!settle(head, catalog, &err))
-        log_error("could not recover a database", &err, "{s:s}", "database_id",
-                  head->database_id.text);
-    pthread_cond_broadcast(&head->changed);
-}
-
-void lease_end(struct lease lease, struct catalog *catalog)
-{
-    if (!lease.head)
-        return;
-    pthread_mutex_lock(&lease.head->mutex);
-    end(lease, catalog);
-    pthread_mutex_unlock(&lease.head->mutex);
-}
-
-/* Asks the holder to give the lease up, unlocking meanwhile. Returns false if it will not. */
-static bool recall(struct head *head, struct catalog *catalog, int64_t deadline)
-{
-    struct lease lease = {head, head->fence};
-    struct duckling *holder = duckling_retain(head->holder);
-    int64_t patience = MAX(deadline - clock_steady(), 0);
-    struct message request = message_pack("{s:I, s:I}", "hold", (json_int_t)head->hold, "patience",
-                                          (json_int_t)patience);
-    pthread_mutex_unlock(&head->mutex);
-
-    struct error err;
-    bool freed = duckling_call(holder, "recall", request, patience + RECALL_GRACE, NULL, &err) ||
-                 error_is(&err, SQLSTATE_CRASH_SHUTDOWN);
-    bool still_attaching = !freed && error_is(&err, SQLSTATE_OBJECT_IN_USE);
-    if (still_attaching)
-        usleep(MILLISECOND);
-    duckling_release(holder);
-
-    pthread_mutex_lock(&head->mutex);
-    if (freed)
-        end(lease, catalog);
-    return freed || (still_attaching && clock_steady() < deadline);
-}
-
-static bool await_turn(struct head *head, struct catalog *catalog, int64_t deadline)
-{
-    struct contender self;
-    TAILQ_INSERT_TAIL(&head->contenders, &self, link);
-    bool ok = true;
-    while (ok && (head->leased || TAILQ_FIRST(&head->contenders) != &self)) {
-        if (head->holder && TAILQ_FIRST(&head->contenders) == &self)
-            ok = recall(head, catalog, deadline);
-        else
-            ok = clock_wait(&head->changed, &head->mutex, deadline);
-    }
-    TAILQ_REMOVE(&head->contenders, &self, link);
-    pthread_cond_broadcast(&head->changed);
-    return ok;
-}
-
-bool lease_take(struct heads *heads, struct catalog *catalog, const struct lease_request *request,
-                struct lease *lease, struct snapshot *snapshot, struct error *err)
-{
-    int64_t wait = request->patience == LEASE_WAIT ? heads->config->lease_timeout : 0;
-    struct head *head = lock_head(heads, &request->database_id);
-    bool ok = !(request->patience == LEASE_IF_FREE && head->leased) &&
-              await_turn(head, catalog, clock_steady() + wait);
-    if (!ok) {
-        error_set(err, SQLSTATE_LOCK_NOT_AVAILABLE,
-                  "could not write to the database: another duckling is still writing to it");
-        error_hint(err, "Try again when its statement has finished.");
-    }
-    ok = ok && (settle(head, catalog, err) || (request->discards && head->loaded));
-    if (ok) {
-        head->leased = true;
-        head->holder = request->holder ? duckling_retain(request->holder) : NULL;
-        head->hold = request->hold;
-        *lease = (struct lease){head, ++head->fence};
-        *snapshot = head->record.snapshot;
-        record_pin(catalog, snapshot);
-    }
-    pthread_mutex_unlock(&head->mutex);
-    return ok;
-}
-
-bool lease_publish(struct lease lease, struct catalog *catalog,
-                   bool (*prepare)(void *, struct catalog *, struct record *, struct error *),
-                   void *context, struct error *err)
-{
-    struct head *head = lease.head;
-    pthread_mutex_lock(&head->mutex);
-    struct record record = head->record;
-    catalog_begin(catalog);
-    bool ok = is_current(lease, err) && prepare(context, catalog, &record, err);
-    if (ok)
-        record_save(catalog, &record);
-    ok = ok && catalog_commit(catalog, err);
-    catalog_rollback(catalog);
-    if (ok) {
-        head->record = record;
-        note_moment(head, clock_wall());
-    }
-    pthread_mutex_unlock(&head->mutex);
-    return ok;
-}
-
-static bool lengthen(struct record *record, const struct wal_prefix *longer, struct error *err)
-{
-    for (size_t i = 0; i < WAL_NAMES; i++) {
-        struct wal_prefix *wal = &record->snapshot.wals[i];
-        if ((record->growing_wals & 1U << i) && id_equal(&wal->object, &longer->object) &&
-            wal->length <= longer->length) {
-            wal->length = longer->length;
-            return true;
-        }
-    }
-    return error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "the head has no such WAL to lengthen");
-}
-
-bool lease_advance(struct lease lease, const struct wal_prefix *wal, struct error *err)
-{
-    pthread_mutex_lock(&lease.head->mutex);
-    bool ok = is_current(lease, err) && lengthen(&lease.head->record, wal, err);
-    if (ok)
-        note_moment(lease.head, clock_wall());
-    pthread_mutex_unlock(&lease.head->mutex);
-    return ok;
 }

@@ -1,7 +1,8 @@
 /* heads/head.h - each database's newest snapshot, and the lease on moving it.
  *
  * The catalog has the head as of its last change of map or WAL. Commits since then have only made
- * a WAL longer: that is known here, and after a crash it is read back from the WAL itself.
+ * a WAL longer: that is known here, and after a crash it is read back from the WAL itself. In a
+ * cluster each commit is written to the catalog too, from where the other nodes read it.
  *
  * A snapshot that a call returns is pinned (see record_pin()).
  *
@@ -9,6 +10,7 @@
 #ifndef BROOD_HEADS_HEAD_H
 #define BROOD_HEADS_HEAD_H
 
+#include "cluster/cluster.h"
 #include "heads/record.h"
 
 struct config;
@@ -17,8 +19,9 @@ struct head;
 struct heads;
 struct objects;
 
-/* Both are borrowed. */
-MUST_USE struct heads *heads_new(const struct config *config, struct objects *objects);
+/* All are borrowed. */
+MUST_USE struct heads *heads_new(const struct config *config, struct objects *objects,
+                                 struct cluster *cluster);
 
 /* Accepts NULL. */
 void heads_free(struct heads *heads);
@@ -36,13 +39,17 @@ struct moment {
     struct snapshot snapshot;
 };
 
+typedef bool moments_saver(struct catalog *catalog, const struct id *database_id,
+                           const struct moment *moments, size_t count, struct error *err);
+
 /* Passes the head's unsaved moments, oldest first and perhaps none, to `save`, and forgets them if
  * that succeeds. Commits go on meanwhile. */
-MUST_USE bool
-head_save_moments(struct heads *heads, struct catalog *catalog, const struct id *database_id,
-                  bool (*save)(struct catalog *catalog, const struct id *database_id,
-                               const struct moment *moments, size_t count, struct error *err),
-                  struct error *err);
+MUST_USE bool head_save_moments(struct heads *heads, struct catalog *catalog,
+                                const struct id *database_id, moments_saver *save,
+                                struct error *err);
+
+/* Lets other nodes ask for a head, or have its moments saved. */
+void heads_serve(struct heads *heads, struct catalog_pool *catalogs, moments_saver *save);
 
 /* Appends the id of each database that has unsaved moments. */
 void heads_list_moved(struct heads *heads, struct buffer *ids);
@@ -50,11 +57,6 @@ void heads_list_moved(struct heads *heads, struct buffer *ids);
 /* For the collector: appends each snapshot that a head keeps beyond its row, and withdraws the
  * older snapshots that were on offer to readers. */
 void heads_list_snapshots(struct heads *heads, struct buffer *snapshots);
-
-/* Snapshots with the same tag have the same tables, views and macros. An empty one says nothing. */
-struct definitions_tag {
-    char text[96];
-};
 
 /* The tag of a snapshot that head_read() has just given. */
 struct definitions_tag head_tag(struct heads *heads, const struct id *database_id,
@@ -94,7 +96,8 @@ MUST_USE bool lease_publish(struct lease lease, struct catalog *catalog,
                             void *context, struct error *err);
 
 /* Notes that one of the head's growing WALs is longer. */
-MUST_USE bool lease_advance(struct lease lease, const struct wal_prefix *wal, struct error *err);
+MUST_USE bool lease_advance(struct lease lease, struct catalog *catalog,
+                            const struct wal_prefix *wal, struct error *err);
 
 /* The holder must have stopped writing, or died. Does nothing if the lease has ended already. */
 void lease_end(struct lease lease, struct catalog *catalog);

@@ -336,9 +336,10 @@ bool hold_publish(struct hold *hold, struct catalog *catalog, const struct buffe
     return ok;
 }
 
-bool hold_advance(struct hold *hold, const struct wal_prefix *wal, struct error *err)
+bool hold_advance(struct hold *hold, struct catalog *catalog, const struct wal_prefix *wal,
+                  struct error *err)
 {
-    return is_writable(hold, err) && lease_advance(hold->lease, wal, err);
+    return is_writable(hold, err) && lease_advance(hold->lease, catalog, wal, err);
 }
 
 uint64_t hold_unpublished(const struct hold *hold, struct id *database_id)

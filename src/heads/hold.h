@@ -50,7 +50,8 @@ MUST_USE int hold_create(struct hold *hold, enum object_kind kind, struct id *id
 MUST_USE int hold_read(struct hold *hold, const struct id *id, struct error *err);
 MUST_USE bool hold_publish(struct hold *hold, struct catalog *catalog, const struct buffer *map,
                            const struct wal_prefix wals[WAL_NAMES], struct error *err);
-MUST_USE bool hold_advance(struct hold *hold, const struct wal_prefix *wal, struct error *err);
+MUST_USE bool hold_advance(struct hold *hold, struct catalog *catalog, const struct wal_prefix *wal,
+                           struct error *err);
 
 /* The size, when full, of the segments that it has created since it last published a map or was
  * written off, which is for a statement that has failed. */

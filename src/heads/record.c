@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/field.h"
+#include "base/text.h"
 #include "store/map.h"
 #include "store/snapshot_json.h"
 
@@ -29,33 +30,56 @@ void record_pin(struct catalog *catalog, const struct snapshot *snapshot)
     catalog_pin(catalog, snapshot, sizeof *snapshot);
 }
 
-static bool read_row(struct catalog *catalog, const struct id *id, struct record *record,
-                     struct error *err)
+struct record record_of_row(const json_t *row)
 {
-    json_t *row = catalog_row(catalog, "SELECT * FROM snapshots WHERE id = $1", "i", id);
-    *record = (struct record){
-        .id = *id,
+    struct record record = {
+        .id = field_id(row, "id"),
         .database_id = field_id(row, "database_id"),
         .snapshot = snapshot_from_json(row),
         .growing_wals = (unsigned)field_integer(row, "growing_wals"),
         .created_at = field_integer(row, "created_at"),
+        .claim = {field_id(row, "node_id"), field_integer(row, "fence")},
     };
+    text_write(record.tag.text, sizeof record.tag.text, "%s",
+               field_text_or(row, "definitions", ""));
+    return record;
+}
+
+static bool read_row(struct catalog *catalog, const struct id *id, struct record *record,
+                     struct error *err)
+{
+    json_t *row = catalog_row(catalog, "SELECT * FROM snapshots WHERE id = $1", "i", id);
+    *record = record_of_row(row);
     return catalog_ok(catalog, err) &&
            (row || error_set(err, SQLSTATE_UNDEFINED_DATABASE, "the database no longer exists"));
 }
 
-/* A pin counts only if the row is still there after it was set. */
+static bool have_same_objects(const struct snapshot *left, const struct snapshot *right)
+{
+    return id_equal(&left->map, &right->map) &&
+           id_equal(&left->wals[WAL_MAIN].object, &right->wals[WAL_MAIN].object) &&
+           id_equal(&left->wals[WAL_CHECKPOINT].object, &right->wals[WAL_CHECKPOINT].object);
+}
+
+/* A pin counts only if the row still has its objects after it was set. */
+bool record_reload(struct catalog *catalog, const struct id *id, struct record *record,
+                   struct error *err)
+{
+    struct snapshot pinned;
+    do {
+        pinned = record->snapshot;
+        record_pin(catalog, &pinned);
+        if (!read_row(catalog, id, record, err))
+            return false;
+    } while (!have_same_objects(&pinned, &record->snapshot));
+    return true;
+}
+
 bool record_load(struct catalog *catalog, const struct id *id, struct record *record,
                  struct error *err)
 {
-    struct snapshot pinned = {0};
-    while (read_row(catalog, id, record, err)) {
-        if (snapshot_equal(&pinned, &record->snapshot))
-            return true;
-        pinned = record->snapshot;
-        record_pin(catalog, &pinned);
-    }
-    return false;
+    record->snapshot = (struct snapshot){0};
+    return record_reload(catalog, id, record, err);
 }
 
 struct id record_map(struct catalog *catalog, const struct map *map, const struct buffer *encoded)

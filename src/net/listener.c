@@ -69,3 +69,17 @@ bool listener_open(struct listener *listener, const char *address, struct error 
     freeaddrinfo(found);
     return ok;
 }
+
+int listener_dial(const char *address, struct error *err)
+{
+    struct addrinfo *found = resolve(address, err);
+    if (!found)
+        return -1;
+    int fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || (connect(fd, found->ai_addr, found->ai_addrlen) != 0 && errno != EINPROGRESS)) {
+        error_set_errno(err, errno, "could not connect to %s", address);
+        file_close(&fd);
+    }
+    freeaddrinfo(found);
+    return fd;
+}

@@ -19,4 +19,7 @@ struct listener {
 /* `address` is HOST:PORT; port 0 picks a free one. May block on a name look-up. */
 MUST_USE bool listener_open(struct listener *listener, const char *address, struct error *err);
 
+/* Starts to connect to another's listener. Returns a non-blocking socket, or -1. */
+MUST_USE int listener_dial(const char *address, struct error *err);
+
 #endif

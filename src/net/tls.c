@@ -126,6 +126,16 @@ static bool use_key(SSL_CTX *context, const struct buffer *pem)
     return ok;
 }
 
+static void configure(SSL_CTX *context, int oldest_version)
+{
+    SSL_CTX_set_min_proto_version(context, oldest_version);
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+    SSL_CTX_set_num_tickets(context, 0);
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                  SSL_MODE_RELEASE_BUFFERS);
+}
+
 SSL_CTX *tls_context_new(const struct tls_identity *identity, struct error *err)
 {
     SSL_CTX *context = SSL_CTX_new(TLS_server_method());
@@ -136,12 +146,42 @@ SSL_CTX *tls_context_new(const struct tls_identity *identity, struct error *err)
         SSL_CTX_free(context);
         return NULL;
     }
-    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
-    SSL_CTX_set_num_tickets(context, 0);
-    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-    SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
-                                  SSL_MODE_RELEASE_BUFFERS);
+    configure(context, TLS1_2_VERSION);
     SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
     return context;
+}
+
+static int trust_any(X509_STORE_CTX *chain UNUSED, void *data UNUSED)
+{
+    return 1;
+}
+
+SSL_CTX *tls_context_for_peers(struct error *err)
+{
+    EVP_PKEY *key = EVP_EC_gen("P-256");
+    X509 *certificate = X509_new();
+    SSL_CTX *context = SSL_CTX_new(TLS_method());
+    bool ok = key && certificate && context && sign(certificate, key) &&
+              SSL_CTX_use_certificate(context, certificate) && SSL_CTX_use_PrivateKey(context, key);
+    X509_free(certificate);
+    EVP_PKEY_free(key);
+    if (!ok) {
+        fail("make a certificate", err);
+        SSL_CTX_free(context);
+        return NULL;
+    }
+    configure(context, TLS1_3_VERSION);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
+    SSL_CTX_set_cert_verify_callback(context, trust_any, NULL);
+    return context;
+}
+
+struct tls_fingerprint tls_fingerprint(const X509 *certificate)
+{
+    struct tls_fingerprint fingerprint = {""};
+    unsigned char digest[EVP_MAX_MD_SIZE];
+    unsigned length;
+    if (X509_pubkey_digest(certificate, EVP_sha256(), digest, &length))
+        OPENSSL_buf2hexstr_ex(fingerprint.text, sizeof fingerprint.text, NULL, digest, length, 0);
+    return fingerprint;
 }

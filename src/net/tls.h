@@ -27,4 +27,15 @@ void tls_identity_free(struct tls_identity *identity);
 /* For Postgres clients. The caller frees it with SSL_CTX_free(). */
 MUST_USE SSL_CTX *tls_context_new(const struct tls_identity *identity, struct error *err);
 
+/* For both ends of a connection between nodes, with a new key. It demands a certificate and trusts
+ * any, so the caller must compare the peer's fingerprint. */
+MUST_USE SSL_CTX *tls_context_for_peers(struct error *err);
+
+struct tls_fingerprint {
+    char text[65];
+};
+
+/* SHA-256 of the certificate's public key. */
+struct tls_fingerprint tls_fingerprint(const X509 *certificate);
+
 #endif

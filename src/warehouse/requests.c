@@ -187,7 +187,7 @@ static bool advance(struct request *request, struct error *err)
 {
     struct wal_prefix wal = {field_id(request->body, "object"),
                              (uint64_t)MAX(field_integer(request->body, "length"), 0)};
-    return hold_advance(request->hold, &wal, err);
+    return hold_advance(request->hold, request->catalog, &wal, err);
 }
 
 /* The hold may have been closed already. */

@@ -162,7 +162,26 @@ static enum rights rights_of(struct catalog *catalog, const struct duckling *duc
     return source_rights(sources_find_id(catalog, scope, source_id, &ignored), scope);
 }
 
+static bool revoke_here(void *context, struct visit *visit, struct error *err UNUSED)
+{
+    struct warehouse *warehouse = context;
+    struct id database_id = field_id(visit->request->body, "database_id");
+    struct catalog *catalog = catalog_borrow(warehouse->catalogs);
+    holds_revoke(warehouse->holds, catalog, &database_id, rights_of);
+    catalog_return(catalog);
+    return true;
+}
+
+/* It fails only if this node is shutting down, and so has no client left to tell. */
 void sources_revoke(struct call *call, const struct id *database_id)
 {
-    holds_revoke(call->warehouse->holds, call->catalog, database_id, rights_of);
+    struct error ignored;
+    json_auto_t *request = json_pack("{s:s}", "database_id", database_id->text);
+    json_decref(cluster_run_everywhere(call->warehouse->cluster, "revoke", revoke_here,
+                                       call->warehouse, request, &ignored));
+}
+
+void sources_serve(struct warehouse *warehouse)
+{
+    cluster_serve(warehouse->cluster, "revoke", revoke_here, warehouse);
 }

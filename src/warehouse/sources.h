@@ -44,4 +44,7 @@ void sources_announce(struct call *call, const struct id *account_id);
 /* After a commit that may have taken rights on a database from anyone: see holds_revoke(). */
 void sources_revoke(struct call *call, const struct id *database_id);
 
+/* Lets other nodes do that here. */
+void sources_serve(struct warehouse *warehouse);
+
 #endif

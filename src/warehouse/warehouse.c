@@ -26,6 +26,7 @@
 #include "warehouse/requests.h"
 #include "warehouse/results.h"
 #include "warehouse/runner.h"
+#include "warehouse/sources.h"
 #include "warehouse/uploads.h"
 #include "warehouse/vault.h"
 
@@ -71,9 +72,12 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     if (!open_folders(warehouse, err) || !open_catalog(warehouse, err) ||
         !(warehouse->objects = objects_open(warehouse->folder_fd, err)))
         return false;
+    if (warehouse->config->catalog &&
+        !(warehouse->cluster = cluster_open(warehouse->config, warehouse->catalogs, err)))
+        return false;
     warehouse->audit = audit_new(warehouse->catalogs);
     warehouse->passwords = passwords_new();
-    warehouse->heads = heads_new(warehouse->config, warehouse->objects);
+    warehouse->heads = heads_new(warehouse->config, warehouse->objects, warehouse->cluster);
     warehouse->holds = holds_new(warehouse->heads, warehouse->objects);
     warehouse->filters = filters_new(warehouse->catalogs);
     warehouse->results = results_new((size_t)warehouse->config->cache_size);
@@ -90,9 +94,12 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
         return false;
     warehouse->collector = collector_new(&(struct grounds){
         warehouse->config, warehouse->folder_fd, warehouse->catalogs, warehouse->objects,
-        warehouse->heads, warehouse->holds, warehouse->flocks});
+        warehouse->heads, warehouse->holds, warehouse->flocks, warehouse->cluster});
     if (!(warehouse->vault = vault_open(warehouse->folder_fd, err)) ||
         !(warehouse->runner = runner_open(warehouse, err)))
+        return false;
+    sources_serve(warehouse);
+    if (!cluster_join(warehouse->cluster, err))
         return false;
     warehouse->chores = chores_start(warehouse);
     return true;
@@ -117,6 +124,9 @@ void warehouse_close(struct warehouse *warehouse)
     runner_close(warehouse->runner);
     vault_close(warehouse->vault);
     flocks_stop(warehouse->flocks);
+    if (warehouse->collector)
+        collector_save_history(warehouse->collector);
+    cluster_leave(warehouse->cluster);
     pool_free(warehouse->requests);
     flocks_close(warehouse->flocks);
     usage_close(warehouse->usage);
@@ -130,6 +140,7 @@ void warehouse_close(struct warehouse *warehouse)
     objects_close(warehouse->objects);
     passwords_free(warehouse->passwords);
     audit_free(warehouse->audit);
+    cluster_close(warehouse->cluster);
     catalog_pool_close(warehouse->catalogs);
     file_close(&warehouse->scratch_fd);
     file_close(&warehouse->uploads_fd);

@@ -75,7 +75,7 @@ static int set_up(void **state UNUSED)
     grounds.folder_fd = open(folder, O_RDONLY | O_DIRECTORY);
     grounds.catalogs = catalog_pool_open(path, &err);
     grounds.objects = objects_open(grounds.folder_fd, &err);
-    grounds.heads = heads_new(&config, grounds.objects);
+    grounds.heads = heads_new(&config, grounds.objects, NULL);
     grounds.holds = holds_new(grounds.heads, grounds.objects);
     free(path);
     write_segment();
@@ -106,7 +106,9 @@ static const char *sweep_slots(void)
 {
     static char left[SLOTS + 1];
     uint64_t freed = 0;
-    assert_true(sweep(&grounds, &freed, &err));
+    struct marks *marks = marks_new(&grounds);
+    assert_true(sweep(&grounds, marks, &freed, &err));
+    marks_free(marks);
     int fd = objects_read(grounds.objects, OBJECT_SEGMENT, &segment_id, &err);
     for (uint32_t slot = 0; slot < SLOTS; slot++) {
         char byte = 0;

@@ -10,7 +10,8 @@ CREATE TABLE nodes (
     is_draining INTEGER NOT NULL DEFAULT 0,
     is_expelled INTEGER NOT NULL DEFAULT 0, -- so its lease is not renewed
     joined_at   BIGINT NOT NULL,
-    expires_at  BIGINT NOT NULL -- both by the catalog's clock
+    timeout     BIGINT NOT NULL, -- how long each renewal of its lease lasts
+    renewals    BIGINT NOT NULL DEFAULT 0
 );
 
 CREATE TABLE organizations (

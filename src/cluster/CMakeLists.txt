@@ -1,0 +1,1 @@
+brood_folder(cluster USES base catalog config ipc net)

@@ -1,0 +1,90 @@
+/* cluster/internal.h - the parts of a cluster, for the files of this folder. */
+#ifndef BROOD_CLUSTER_INTERNAL_H
+#define BROOD_CLUSTER_INTERNAL_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "cluster/cluster.h"
+#include "cluster/line.h"
+#include "net/listener.h"
+
+#define RETRY_PAUSE (50 * MILLISECOND)
+
+struct service {
+    const char *verb;
+    cluster_server *serve;
+    void *context;
+};
+
+struct lapse_hook {
+    void (*stop)(void *context);
+    void *context;
+};
+
+struct cluster {
+    const struct config *config;
+    struct catalog_pool *catalogs;
+    struct listener listener;
+    struct lines *lines;
+    struct pool *threads;
+    struct buffer services;
+    struct buffer lapse_hooks;
+
+    _Atomic int64_t serves_until; /* by the steady clock; 0 without a lease */
+    atomic_bool is_draining;
+    atomic_bool is_leaving;
+    atomic_int strangers; /* that have connected, and not yet shown to be members */
+
+    pthread_mutex_t reading; /* the roster from the catalog; taken before `mutex` */
+    pthread_mutex_t mutex;   /* for the rest */
+    pthread_cond_t changed;
+    struct id self;
+    json_t *roster;  /* the rows of `nodes`, oldest first; replaced, never changed */
+    json_t *outages; /* by id: since when a member has been out of reach */
+};
+
+/* Returns false, and early, once the node is leaving. */
+bool cluster_pause(struct cluster *cluster, int64_t duration);
+
+/* Runs the job on a thread that leaving waits for. Returns false, and does not, once it is leaving.
+ */
+MUST_USE bool cluster_run(struct cluster *cluster, void (*job)(void *), void *argument);
+
+/* cluster_is_serving(), as line_splice() takes it. */
+bool cluster_may_stream(void *cluster);
+
+/* roster.c. The caller owns what these return. */
+
+/* As it was last read. */
+MUST_USE json_t *roster_get(struct cluster *cluster);
+
+/* As it is now, or NULL. */
+MUST_USE json_t *roster_read(struct cluster *cluster, struct error *err);
+
+/* The row that has `value` in `column`, for which the roster is read again if need be. Fails with
+ * 57P02 if there is none. */
+MUST_USE json_t *roster_find(struct cluster *cluster, const char *column, const char *value,
+                             struct error *err);
+
+/* A thread: keeps the roster fresh, and deletes the rows whose lease has run out. */
+void roster_watch(void *cluster);
+
+/* reach.c */
+
+/* A line to that member, or NULL with 08006. */
+MUST_USE struct line *reach_dial(struct cluster *cluster, const json_t *member, struct error *err);
+
+/* Whether another member answers, or there is none. `except` is a member's id, and may be none. */
+bool reach_anyone(struct cluster *cluster, const struct id *except);
+
+/* Notes how an attempt that began at `tried_at` went, and expels a member that stays out of reach.
+ */
+void reach_note(struct cluster *cluster, const struct id *node, int64_t tried_at, bool reached);
+
+/* visits.c. A thread: accepts other nodes, and serves what they ask. */
+void visits_accept(void *cluster);
+
+#endif

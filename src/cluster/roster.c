@@ -1,0 +1,110 @@
+/* Who the members are, and the end of those that renew their lease no more.
+ *
+ * No two clocks are compared. A node stops serving some time after it began its last renewal, and
+ * another deletes its row a longer time after it first saw that renewal. */
+#include "base/clock.h"
+#include "base/field.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "catalog/catalog.h"
+#include "cluster/internal.h"
+#include "config/config.h"
+
+#define READINGS_PER_LEASE 10
+
+json_t *roster_get(struct cluster *cluster)
+{
+    pthread_mutex_lock(&cluster->mutex);
+    json_t *roster = json_incref(cluster->roster);
+    pthread_mutex_unlock(&cluster->mutex);
+    return roster;
+}
+
+static json_t *row_with(const json_t *roster, const char *column, const char *value)
+{
+    size_t i;
+    json_t *row;
+    json_array_foreach (roster, i, row) {
+        if (text_equal(field_text(row, column), value))
+            return row;
+    }
+    return NULL;
+}
+
+/* Each row also says when its last renewal was first seen here. */
+static void date_rows(json_t *rows, const json_t *earlier)
+{
+    int64_t now = clock_steady();
+    size_t i;
+    json_t *row;
+    json_array_foreach (rows, i, row) {
+        const json_t *before = row_with(earlier, "id", field_text(row, "id"));
+        bool is_same =
+            before && field_integer(before, "renewals") == field_integer(row, "renewals");
+        json_object_set_new(row, "seen_at",
+                            json_integer(is_same ? field_integer(before, "seen_at") : now));
+    }
+}
+
+json_t *roster_read(struct cluster *cluster, struct error *err)
+{
+    pthread_mutex_lock(&cluster->reading);
+    struct catalog *catalog = catalog_borrow(cluster->catalogs);
+    json_t *rows = catalog_rows(catalog, "SELECT * FROM nodes ORDER BY joined_at, id", "");
+    rows = catalog_ok(catalog, err) ? json_incref(rows) : NULL;
+    catalog_return(catalog);
+    if (rows) {
+        date_rows(rows, cluster->roster);
+        pthread_mutex_lock(&cluster->mutex);
+        json_decref(cluster->roster);
+        cluster->roster = json_incref(rows);
+        pthread_mutex_unlock(&cluster->mutex);
+    }
+    pthread_mutex_unlock(&cluster->reading);
+    return rows;
+}
+
+json_t *roster_find(struct cluster *cluster, const char *column, const char *value,
+                    struct error *err)
+{
+    json_auto_t *known = roster_get(cluster);
+    json_t *row = row_with(known, column, value);
+    if (row)
+        return json_incref(row);
+    json_auto_t *fresh = roster_read(cluster, err);
+    if (fresh && !(row = row_with(fresh, column, value)))
+        error_set(err, SQLSTATE_CRASH_SHUTDOWN, "a node has left the cluster");
+    return json_incref(row);
+}
+
+static void delete_if_lapsed(struct cluster *cluster, const json_t *row)
+{
+    if (clock_steady() - field_integer(row, "seen_at") < field_integer(row, "timeout"))
+        return;
+    struct catalog *catalog = catalog_borrow(cluster->catalogs);
+    if (catalog_run(catalog, "DELETE FROM nodes WHERE id = $1 AND renewals = $2", "sI",
+                    field_text(row, "id"), field_integer(row, "renewals")) > 0)
+        log_warning("node lost", "{s:s, s:s}", "node", field_text(row, "name"), "node_id",
+                    field_text(row, "id"));
+    catalog_return(catalog);
+}
+
+static bool is_member(void *cluster, const char *key)
+{
+    json_auto_t *roster = roster_get(cluster);
+    return row_with(roster, "public_key", key) != NULL;
+}
+
+void roster_watch(void *argument)
+{
+    struct cluster *cluster = argument;
+    do {
+        struct error ignored;
+        json_auto_t *roster = roster_read(cluster, &ignored);
+        lines_cut(cluster->lines, is_member, cluster);
+        size_t i;
+        const json_t *row;
+        json_array_foreach (roster, i, row)
+            delete_if_lapsed(cluster, row);
+    } while (cluster_pause(cluster, cluster->config->node_timeout / READINGS_PER_LEASE));
+}
