@@ -17,6 +17,7 @@ struct catalog {
     bool failed;
     struct error failure;
     struct buffer pins;
+    struct id pinned_as;
     LIST_ENTRY(catalog) pinning; /* while it has pins */
 };
 
@@ -175,8 +176,22 @@ static void end_transaction(struct catalog *catalog, const char *sql)
     pthread_mutex_unlock(&catalog->pool->writing);
 }
 
+/* A node's row is deleted under the lock that this transaction has. */
+static void check_pins(struct catalog *catalog)
+{
+    if (!id_is_set(&catalog->pinned_as) ||
+        catalog_row(catalog, "SELECT 1 FROM nodes WHERE id = $1", "i", &catalog->pinned_as) ||
+        catalog->failed)
+        return;
+    catalog_rollback(catalog);
+    catalog->failed = true;
+    error_set(&catalog->failure, SQLSTATE_SERIALIZATION_FAILURE,
+              "could not commit: this node was cut off from its cluster meanwhile");
+}
+
 bool catalog_commit(struct catalog *catalog, struct error *err)
 {
+    check_pins(catalog);
     end_transaction(catalog, "COMMIT");
     return catalog_ok(catalog, err);
 }
@@ -202,11 +217,20 @@ void catalog_pin(struct catalog *catalog, const void *bytes, size_t length)
 {
     struct catalog_pool *pool = catalog->pool;
     pthread_mutex_lock(&pool->mutex);
-    if (catalog->pins.length == 0)
+    if (catalog->pins.length == 0) {
         LIST_INSERT_HEAD(&pool->pinning, catalog, pinning);
+        catalog->pinned_as = pool->node;
+    }
     buffer_add(&catalog->pins, bytes, length);
     if (pool->seen_pins)
         buffer_add(pool->seen_pins, bytes, length);
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+void catalog_pin_as(struct catalog_pool *pool, const struct id *node)
+{
+    pthread_mutex_lock(&pool->mutex);
+    pool->node = *node;
     pthread_mutex_unlock(&pool->mutex);
 }
 

@@ -21,6 +21,7 @@ struct buffer;
 struct catalog; /* one connection, for one thread at a time */
 struct catalog_pool;
 struct error;
+struct id;
 
 struct catalog_schema {
     const char *name;
@@ -60,6 +61,9 @@ MUST_USE struct catalog_pool *catalog_pool_connect(const char *url, int64_t time
 MUST_USE struct catalog_pool *catalog_pool_connect_aside(struct catalog_pool *pool,
                                                          const struct catalog_schema *schema,
                                                          struct error *err);
+
+/* The same catalog through connections of its own, for what must not queue behind other work. */
+MUST_USE struct catalog_pool *catalog_pool_reserve(const struct catalog_pool *pool);
 
 /* Every connection must have been returned. Accepts NULL. */
 void catalog_pool_close(struct catalog_pool *pool);
@@ -105,6 +109,10 @@ void catalog_forgive(struct catalog *catalog);
 /* A pin says that the borrower relies on something that it has read, although another may delete
  * the row. It lasts until the connection is returned. */
 void catalog_pin(struct catalog *catalog, const void *bytes, size_t length);
+
+/* In a cluster pins count only while their node has its row in `nodes`. So a borrower can commit
+ * only if the node that it first pinned as is still there. */
+void catalog_pin_as(struct catalog_pool *pool, const struct id *node);
 
 /* Appends every pin that exists to `seen`, and then every new one until this is called with NULL.
  * For one watcher at a time. */

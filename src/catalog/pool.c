@@ -38,6 +38,11 @@ struct catalog_pool *catalog_pool_new(struct origin origin, const char *address)
     return pool;
 }
 
+struct catalog_pool *catalog_pool_reserve(const struct catalog_pool *pool)
+{
+    return catalog_pool_new(pool->origin, pool->origin.address);
+}
+
 static void close_line(struct line *line)
 {
     line->pool->origin.driver->close(line->connection);

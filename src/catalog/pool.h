@@ -8,6 +8,7 @@
 #include <sys/queue.h>
 
 #include "base/error.h"
+#include "base/id.h"
 #include "catalog/driver.h"
 
 #define IDLE_LINES 16
@@ -29,6 +30,7 @@ struct catalog_pool {
     int64_t given_up_at;
     struct error outage;
 
+    struct id node; /* see catalog_pin_as() */
     LIST_HEAD(, catalog) pinning;
     struct buffer *seen_pins;
 };

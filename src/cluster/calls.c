@@ -12,9 +12,10 @@
 
 #define MOST_ASKED_AT_ONCE 32
 
-/* One attempt. Returns the line that `answer` came by, or NULL. */
-static struct line *exchange(struct cluster *cluster, const struct id *node, const char *verb,
-                             const struct message *request, struct frame *answer, struct error *err)
+/* One attempt. Returns the tunnel that `answer` came by, or NULL. */
+static struct tunnel *exchange(struct cluster *cluster, const struct id *node, const char *verb,
+                               const struct message *request, struct frame *answer,
+                               struct error *err)
 {
     if (!cluster_is_serving(cluster, err))
         return NULL;
@@ -27,16 +28,17 @@ static struct line *exchange(struct cluster *cluster, const struct id *node, con
     text_write(frame.verb, sizeof frame.verb, "%s", verb);
 
     int64_t tried_at = clock_steady();
-    struct line *line = reach_dial(cluster, member, err);
-    /* A line that leaving has not cut would be waited on for ever. */
-    if (line && !(!cluster->is_leaving && line_send(line, &frame) && line_receive(line, answer))) {
+    struct tunnel *tunnel = reach_dial(cluster, member, err);
+    /* A tunnel that leaving has not cut would be waited on for ever. */
+    if (tunnel &&
+        !(!cluster->is_leaving && tunnel_send(tunnel, &frame) && tunnel_receive(tunnel, answer))) {
         error_set(err, SQLSTATE_CONNECTION_FAILURE, "lost the connection to node \"%s\"",
                   field_text(member, "name"));
-        line_close(line);
-        line = NULL;
+        tunnel_close(tunnel);
+        tunnel = NULL;
     }
-    reach_note(cluster, node, tried_at, line != NULL);
-    return line;
+    reach_note(cluster, node, tried_at, tunnel != NULL);
+    return tunnel;
 }
 
 static bool take_answer(struct frame *answer, struct message *reply, struct error *err)
@@ -60,14 +62,14 @@ static bool insist(struct cluster *cluster, const struct id *node, const char *v
                    const struct message *request, enum persistence persistence,
                    struct frame *answer, struct error *err)
 {
-    struct line *line;
-    while (!(line = exchange(cluster, node, verb, request, answer, err))) {
+    struct tunnel *tunnel;
+    while (!(tunnel = exchange(cluster, node, verb, request, answer, err))) {
         if (persistence == ONCE || error_is(err, SQLSTATE_CRASH_SHUTDOWN) ||
             (persistence == WHILE_SERVING && !cluster_is_serving(cluster, err)) ||
             !cluster_pause(cluster, RETRY_PAUSE))
             return false;
     }
-    line_keep(line);
+    tunnel_keep(tunnel);
     return true;
 }
 
@@ -119,7 +121,7 @@ static bool pose(struct question *question, struct cluster *cluster, const json_
 {
     *question = (struct question){cluster,     field_id(member, "id"), verb, MESSAGE_EMPTY,
                                   persistence, .reply = MESSAGE_EMPTY};
-    if (text_equal(field_text(member, "public_key"), lines_key(cluster->lines)))
+    if (text_equal(field_text(member, "public_key"), tunnels_key(cluster->tunnels)))
         return false;
     question->request.body = json_deep_copy(body);
     return true;
@@ -200,13 +202,13 @@ void cluster_tell_all(struct cluster *cluster, const char *verb, const json_t *b
 
 struct stream_job {
     struct cluster *cluster;
-    struct line *line;
+    struct tunnel *tunnel;
     int fd;
 };
 
 static void end_stream(struct stream_job *job)
 {
-    line_close(job->line);
+    tunnel_close(job->tunnel);
     close(job->fd);
     free(job);
 }
@@ -214,21 +216,21 @@ static void end_stream(struct stream_job *job)
 static void carry_stream(void *argument)
 {
     struct stream_job *job = argument;
-    line_splice(job->line, job->fd, cluster_may_stream, job->cluster);
+    tunnel_splice(job->tunnel, job->fd, cluster_may_stream, job->cluster);
     end_stream(job);
 }
 
-/* Takes the line, and returns the caller's end of it or -1. */
-static int start_stream(struct cluster *cluster, struct line *line, struct error *err)
+/* Takes the tunnel, and returns the caller's end of it or -1. */
+static int start_stream(struct cluster *cluster, struct tunnel *tunnel, struct error *err)
 {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0) {
         error_set_errno(err, errno, "could not open a stream to another node");
-        line_close(line);
+        tunnel_close(tunnel);
         return -1;
     }
     struct stream_job *job = memory_new(1, sizeof *job);
-    *job = (struct stream_job){cluster, line, sockets[1]};
+    *job = (struct stream_job){cluster, tunnel, sockets[1]};
     if (!cluster_run(cluster, carry_stream, job))
         end_stream(job);
     return sockets[0];
@@ -238,14 +240,14 @@ bool cluster_dial(struct cluster *cluster, const struct id *node, const char *ve
                   struct message request, struct message *reply, struct error *err)
 {
     struct frame answer;
-    struct line *line =
+    struct tunnel *tunnel =
         cluster || refuse_alone(err) ? exchange(cluster, node, verb, &request, &answer, err) : NULL;
     message_clear(&request);
-    if (!line)
+    if (!tunnel)
         return false;
     if (!answer.has_fd) {
-        line_keep(line);
-    } else if ((answer.message.fd = start_stream(cluster, line, err)) < 0) {
+        tunnel_keep(tunnel);
+    } else if ((answer.message.fd = start_stream(cluster, tunnel, err)) < 0) {
         message_clear(&answer.message);
         return false;
     }

@@ -13,7 +13,7 @@
 #include "cluster/internal.h"
 #include "config/config.h"
 
-#define MOST_THREADS       30000 /* one for each line in use */
+#define MOST_THREADS       30000 /* one for each tunnel in use */
 #define RENEWALS_PER_LEASE 10
 #define LEASES_TO_JOIN     3 /* by then the rows of nodes that have died are gone */
 #define LEAST_TIMEOUT      SECOND
@@ -42,14 +42,15 @@ struct cluster *cluster_open(const struct config *config, struct catalog_pool *c
     }
     struct cluster *cluster = memory_new(1, sizeof *cluster);
     cluster->config = config;
-    cluster->catalogs = catalogs;
+    cluster->catalogs = catalog_pool_reserve(catalogs);
+    cluster->pinning = catalogs;
     cluster->threads = pool_new(MOST_THREADS);
     cluster->outages = json_object();
     pthread_mutex_init(&cluster->reading, NULL);
     pthread_mutex_init(&cluster->mutex, NULL);
     pthread_cond_init(&cluster->changed, NULL);
     if (listen_for_peers(cluster, err) &&
-        (cluster->lines = lines_new(config->node_timeout / 2, err)))
+        (cluster->tunnels = tunnels_new(config->node_timeout / 2, err)))
         return cluster;
     cluster_close(cluster);
     return NULL;
@@ -106,7 +107,8 @@ bool cluster_pause(struct cluster *cluster, int64_t duration)
 
 static void delete_own_rows(struct cluster *cluster, struct catalog *catalog)
 {
-    catalog_run(catalog, "DELETE FROM nodes WHERE public_key = $1", "s", lines_key(cluster->lines));
+    catalog_run(catalog, "DELETE FROM nodes WHERE public_key = $1", "s",
+                tunnels_key(cluster->tunnels));
 }
 
 static void add_own_row(struct cluster *cluster, struct catalog *catalog, const struct id *self)
@@ -119,7 +121,8 @@ static void add_own_row(struct cluster *cluster, struct catalog *catalog, const 
         "INSERT INTO nodes (id, name, address, public_key, is_draining, joined_at, timeout) "
         "VALUES ($1, $2, $3, $4, $5, $6, $7)",
         "isssbII", self, config->node_name ? config->node_name : host, cluster->listener.address,
-        lines_key(cluster->lines), (int)cluster->is_draining, clock_wall(), config->node_timeout);
+        tunnels_key(cluster->tunnels), (int)cluster->is_draining, clock_wall(),
+        config->node_timeout);
 }
 
 /* Only while nothing relies on an earlier membership. */
@@ -143,6 +146,7 @@ static bool try_to_join(struct cluster *cluster, struct error *err)
     if (!all)
         return false;
 
+    catalog_pin_as(cluster->pinning, &self);
     pthread_mutex_lock(&cluster->mutex);
     cluster->self = self;
     cluster->serves_until = began + SERVING_PART(cluster->config->node_timeout);
@@ -203,7 +207,7 @@ static void guard_lease(void *argument)
     struct cluster *cluster = argument;
     while (await_lapse(cluster)) {
         log_warning("lease lapsed", "{s:s}", "node_id", cluster_self(cluster).text);
-        lines_cut(cluster->lines, NULL, NULL);
+        tunnels_cut(cluster->tunnels, NULL, NULL);
         const struct lapse_hook *hooks = (struct lapse_hook *)cluster->lapse_hooks.data;
         for (size_t i = 0; i < cluster->lapse_hooks.length / sizeof *hooks; i++)
             hooks[i].stop(hooks[i].context);
@@ -255,8 +259,8 @@ void cluster_leave(struct cluster *cluster)
     pthread_mutex_unlock(&cluster->mutex);
 
     shutdown(cluster->listener.fd, SHUT_RDWR);
-    if (cluster->lines)
-        lines_cut(cluster->lines, NULL, NULL);
+    if (cluster->tunnels)
+        tunnels_cut(cluster->tunnels, NULL, NULL);
     pool_free(cluster->threads);
     if (id_is_set(&cluster->self)) {
         struct catalog *catalog = catalog_borrow(cluster->catalogs);
@@ -280,7 +284,8 @@ void cluster_close(struct cluster *cluster)
     if (!cluster)
         return;
     cluster_leave(cluster);
-    lines_free(cluster->lines);
+    tunnels_free(cluster->tunnels);
+    catalog_pool_close(cluster->catalogs);
     file_close(&cluster->listener.fd);
     json_decref(cluster->outages);
     json_decref(cluster->roster);

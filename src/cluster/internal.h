@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "cluster/cluster.h"
-#include "cluster/line.h"
+#include "cluster/tunnel.h"
 #include "net/listener.h"
 
 #define RETRY_PAUSE (50 * MILLISECOND)
@@ -26,9 +26,10 @@ struct lapse_hook {
 
 struct cluster {
     const struct config *config;
-    struct catalog_pool *catalogs;
+    struct catalog_pool *catalogs; /* its own, so that a busy node still renews its lease */
+    struct catalog_pool *pinning;  /* the node's */
     struct listener listener;
-    struct lines *lines;
+    struct tunnels *tunnels;
     struct pool *threads;
     struct buffer services;
     struct buffer lapse_hooks;
@@ -53,7 +54,7 @@ bool cluster_pause(struct cluster *cluster, int64_t duration);
  */
 MUST_USE bool cluster_run(struct cluster *cluster, void (*job)(void *), void *argument);
 
-/* cluster_is_serving(), as line_splice() takes it. */
+/* cluster_is_serving(), as tunnel_splice() takes it. */
 bool cluster_may_stream(void *cluster);
 
 /* roster.c. The caller owns what these return. */
@@ -74,8 +75,9 @@ void roster_watch(void *cluster);
 
 /* reach.c */
 
-/* A line to that member, or NULL with 08006. */
-MUST_USE struct line *reach_dial(struct cluster *cluster, const json_t *member, struct error *err);
+/* A tunnel to that member, or NULL with 08006. */
+MUST_USE struct tunnel *reach_dial(struct cluster *cluster, const json_t *member,
+                                   struct error *err);
 
 /* Whether another member answers, or there is none. `except` is a member's id, and may be none. */
 bool reach_anyone(struct cluster *cluster, const struct id *except);

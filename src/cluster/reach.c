@@ -10,15 +10,15 @@
 
 #define MOST_WITNESSES 5
 
-struct line *reach_dial(struct cluster *cluster, const json_t *member, struct error *err)
+struct tunnel *reach_dial(struct cluster *cluster, const json_t *member, struct error *err)
 {
     struct error cause;
-    struct line *line = line_dial(cluster->lines, field_text(member, "address"),
-                                  field_text(member, "public_key"), &cause);
-    if (!line)
+    struct tunnel *tunnel = tunnel_dial(cluster->tunnels, field_text(member, "address"),
+                                        field_text(member, "public_key"), &cause);
+    if (!tunnel)
         error_set(err, SQLSTATE_CONNECTION_FAILURE, "could not reach node \"%s\": %s",
                   field_text(member, "name"), cause.message);
-    return line;
+    return tunnel;
 }
 
 bool reach_anyone(struct cluster *cluster, const struct id *except)
@@ -28,12 +28,12 @@ bool reach_anyone(struct cluster *cluster, const struct id *except)
     for (size_t i = json_array_size(roster); i-- > 0 && tried < MOST_WITNESSES;) {
         const json_t *member = json_array_get(roster, i);
         if (text_equal(field_text(member, "id"), except->text) ||
-            text_equal(field_text(member, "public_key"), lines_key(cluster->lines)))
+            text_equal(field_text(member, "public_key"), tunnels_key(cluster->tunnels)))
             continue;
         struct error ignored;
-        struct line *line = reach_dial(cluster, member, &ignored);
-        line_close(line);
-        if (line)
+        struct tunnel *tunnel = reach_dial(cluster, member, &ignored);
+        tunnel_close(tunnel);
+        if (tunnel)
             return true;
         tried++;
     }

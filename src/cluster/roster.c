@@ -101,7 +101,7 @@ void roster_watch(void *argument)
     do {
         struct error ignored;
         json_auto_t *roster = roster_read(cluster, &ignored);
-        lines_cut(cluster->lines, is_member, cluster);
+        tunnels_cut(cluster->tunnels, is_member, cluster);
         size_t i;
         const json_t *row;
         json_array_foreach (roster, i, row)

@@ -36,20 +36,20 @@ bool cluster_may_stream(void *cluster)
 }
 
 /* Whether both nodes are still the members that the request was written for. */
-static bool is_current(struct cluster *cluster, const struct line *line, const json_t *envelope)
+static bool is_current(struct cluster *cluster, const struct tunnel *tunnel, const json_t *envelope)
 {
     struct error ignored;
     json_auto_t *sender = roster_find(cluster, "id", field_text_or(envelope, "from", ""), &ignored);
-    return text_equal(field_text(sender, "public_key"), line_key(line)) &&
+    return text_equal(field_text(sender, "public_key"), tunnel_key(tunnel)) &&
            text_equal(field_text(envelope, "to"), cluster_self(cluster).text) &&
            cluster_is_serving(cluster, NULL);
 }
 
-/* Returns whether the line can take another request. */
-static bool answer(struct cluster *cluster, struct line *line, const struct frame *frame)
+/* Returns whether the tunnel can take another request. */
+static bool answer(struct cluster *cluster, struct tunnel *tunnel, const struct frame *frame)
 {
     const json_t *envelope = frame->message.body;
-    if (!is_current(cluster, line, envelope))
+    if (!is_current(cluster, tunnel, envelope))
         return false;
     struct message request = {json_object_get(envelope, "body"), frame->message.blob, -1};
     struct visit visit = {field_id(envelope, "from"), &request, MESSAGE_EMPTY};
@@ -61,9 +61,9 @@ static bool answer(struct cluster *cluster, struct line *line, const struct fram
     }
     struct frame reply = {ok ? FRAME_REPLY : FRAME_FAILURE, .has_fd = visit.reply.fd >= 0,
                           .message = visit.reply};
-    bool sent = cluster_is_serving(cluster, NULL) && line_send(line, &reply);
+    bool sent = cluster_is_serving(cluster, NULL) && tunnel_send(tunnel, &reply);
     if (sent && reply.has_fd)
-        line_splice(line, visit.reply.fd, cluster_may_stream, cluster);
+        tunnel_splice(tunnel, visit.reply.fd, cluster_may_stream, cluster);
     message_clear(&visit.reply);
     return sent && !reply.has_fd;
 }
@@ -77,19 +77,20 @@ static void attend(void *argument)
 {
     struct arrival *arrival = argument;
     struct cluster *cluster = arrival->cluster;
-    struct line *line = line_accept(cluster->lines, arrival->fd);
+    struct tunnel *tunnel = tunnel_accept(cluster->tunnels, arrival->fd);
     free(arrival);
     struct error ignored;
     json_auto_t *member =
-        line ? roster_find(cluster, "public_key", line_key(line), &ignored) : NULL;
+        tunnel ? roster_find(cluster, "public_key", tunnel_key(tunnel), &ignored) : NULL;
     cluster->strangers--;
 
     struct frame frame;
-    for (bool more = member != NULL; more && !cluster->is_leaving && line_receive(line, &frame);) {
-        more = answer(cluster, line, &frame);
+    for (bool more = member != NULL;
+         more && !cluster->is_leaving && tunnel_receive(tunnel, &frame);) {
+        more = answer(cluster, tunnel, &frame);
         message_clear(&frame.message);
     }
-    line_close(line);
+    tunnel_close(tunnel);
 }
 
 void visits_accept(void *argument)

@@ -18,7 +18,7 @@
 #include "base/text.h"
 #include "catalog/catalog.h"
 #include "cluster/cluster.h"
-#include "cluster/line.h"
+#include "cluster/tunnel.h"
 #include "config/config.h"
 
 #define NODES       3
@@ -145,19 +145,19 @@ static void a_key_that_is_no_members_is_not_served(void **state UNUSED)
     const json_t *first = json_array_get(rows, 0);
     const json_t *second = json_array_get(rows, 1);
     const char *address = field_text(first, "address");
-    struct lines *stranger = lines_new(MINUTE, &err);
-    assert_null(line_dial(stranger, address, field_text(second, "public_key"), &err));
+    struct tunnels *stranger = tunnels_new(MINUTE, &err);
+    assert_null(tunnel_dial(stranger, address, field_text(second, "public_key"), &err));
 
-    struct line *line = line_dial(stranger, address, field_text(first, "public_key"), &err);
+    struct tunnel *tunnel = tunnel_dial(stranger, address, field_text(first, "public_key"), &err);
     struct frame answer,
         frame = {FRAME_CALL, .verb = "echo",
                  .message = message_pack("{s:s, s:s}", "to", field_text(first, "id"), "from",
                                          field_text(second, "id"))};
-    assert_false(line_send(line, &frame) && line_receive(line, &answer));
+    assert_false(tunnel_send(tunnel, &frame) && tunnel_receive(tunnel, &answer));
     assert_int_equal(nodes[0].calls, 0);
     message_clear(&frame.message);
-    line_close(line);
-    lines_free(stranger);
+    tunnel_close(tunnel);
+    tunnels_free(stranger);
     catalog_return(catalog);
 }
 
@@ -240,6 +240,24 @@ static void a_lapse_ends_the_nodes_streams(void **state UNUSED)
     close(nodes[1].stream_fd);
 }
 
+static void what_was_pinned_before_a_lapse_is_not_saved(void **state UNUSED)
+{
+    struct id last_to_join = cluster_self(nodes[NODES - 1].cluster);
+    struct catalog *catalog = catalog_borrow(catalogs);
+    catalog_pin(catalog, "snapshot", 8);
+    catalog_begin(catalog);
+    assert_true(catalog_commit(catalog, &err));
+
+    change_row("DELETE FROM nodes WHERE id = $1", &last_to_join);
+    catalog_begin(catalog);
+    catalog_run(catalog, "INSERT INTO maps VALUES ('late', 0, '')", "");
+    assert_false(catalog_commit(catalog, &err));
+    assert_string_equal(err.sqlstate, SQLSTATE_SERIALIZATION_FAILURE);
+    catalog_forgive(catalog);
+    assert_null(catalog_row(catalog, "SELECT 1 FROM maps", ""));
+    catalog_return(catalog);
+}
+
 int main(void)
 {
     signal(SIGPIPE, SIG_IGN);
@@ -258,6 +276,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_member_out_of_reach_is_expelled_and_comes_back_as_another,
                                         start_hasty, stop_nodes),
         cmocka_unit_test_setup_teardown(a_lapse_ends_the_nodes_streams, start_hasty, stop_nodes),
+        cmocka_unit_test_setup_teardown(what_was_pinned_before_a_lapse_is_not_saved, start_patient,
+                                        stop_nodes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

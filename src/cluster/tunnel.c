@@ -1,4 +1,4 @@
-#include "cluster/line.h"
+#include "cluster/tunnel.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -16,114 +16,114 @@
 #include "net/listener.h"
 #include "net/tls.h"
 
-#define MOST_KEPT   64 /* lines, to all peers together */
+#define MOST_KEPT   64 /* tunnels, to all peers together */
 #define SPLICE_SIZE (64 * KIB)
 #define NO_DEADLINE 0
 
-struct line {
-    struct lines *lines;
+struct tunnel {
+    struct tunnels *tunnels;
     int fd;
     SSL *ssl;
     struct tls_fingerprint key;
     bool is_dialled;
     bool is_kept;
-    LIST_ENTRY(line) link;
+    LIST_ENTRY(tunnel) link;
 };
 
-struct lines {
+struct tunnels {
     SSL_CTX *context;
     struct tls_fingerprint key;
     int64_t timeout;
     pthread_mutex_t mutex;
-    LIST_HEAD(, line) all; /* that are past their handshake */
+    LIST_HEAD(, tunnel) all; /* that are past their handshake */
     size_t kept;
 };
 
-struct lines *lines_new(int64_t timeout, struct error *err)
+struct tunnels *tunnels_new(int64_t timeout, struct error *err)
 {
-    struct lines *lines = memory_new(1, sizeof *lines);
-    lines->timeout = timeout;
-    pthread_mutex_init(&lines->mutex, NULL);
-    if ((lines->context = tls_context_for_peers(err))) {
-        lines->key = tls_fingerprint(SSL_CTX_get0_certificate(lines->context));
-        return lines;
+    struct tunnels *tunnels = memory_new(1, sizeof *tunnels);
+    tunnels->timeout = timeout;
+    pthread_mutex_init(&tunnels->mutex, NULL);
+    if ((tunnels->context = tls_context_for_peers(err))) {
+        tunnels->key = tls_fingerprint(SSL_CTX_get0_certificate(tunnels->context));
+        return tunnels;
     }
-    free(lines);
+    free(tunnels);
     return NULL;
 }
 
-const char *lines_key(const struct lines *lines)
+const char *tunnels_key(const struct tunnels *tunnels)
 {
-    return lines->key.text;
+    return tunnels->key.text;
 }
 
-const char *line_key(const struct line *line)
+const char *tunnel_key(const struct tunnel *tunnel)
 {
-    return line->key.text;
+    return tunnel->key.text;
 }
 
-static void destroy(struct line *line)
+static void destroy(struct tunnel *tunnel)
 {
-    SSL_free(line->ssl);
-    close(line->fd);
-    free(line);
+    SSL_free(tunnel->ssl);
+    close(tunnel->fd);
+    free(tunnel);
 }
 
-void line_close(struct line *line)
+void tunnel_close(struct tunnel *tunnel)
 {
-    if (!line)
+    if (!tunnel)
         return;
-    pthread_mutex_lock(&line->lines->mutex);
-    LIST_REMOVE(line, link);
-    pthread_mutex_unlock(&line->lines->mutex);
-    destroy(line);
+    pthread_mutex_lock(&tunnel->tunnels->mutex);
+    LIST_REMOVE(tunnel, link);
+    pthread_mutex_unlock(&tunnel->tunnels->mutex);
+    destroy(tunnel);
 }
 
-void lines_free(struct lines *lines)
+void tunnels_free(struct tunnels *tunnels)
 {
-    if (!lines)
+    if (!tunnels)
         return;
-    lines_cut(lines, NULL, NULL);
-    SSL_CTX_free(lines->context);
-    free(lines);
+    tunnels_cut(tunnels, NULL, NULL);
+    SSL_CTX_free(tunnels->context);
+    free(tunnels);
 }
 
 /* TCP_USER_TIMEOUT would also end a stream whose reader is merely slow. */
-static bool is_silent(const struct line *line)
+static bool is_silent(const struct tunnel *tunnel)
 {
     struct tcp_info tcp = {0};
-    getsockopt(line->fd, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){sizeof tcp});
+    getsockopt(tunnel->fd, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){sizeof tcp});
     return (tcp.tcpi_retransmits > 0 || tcp.tcpi_probes > 1) &&
-           tcp.tcpi_last_ack_recv * MILLISECOND > line->lines->timeout;
+           tcp.tcpi_last_ack_recv * MILLISECOND > tunnel->tunnels->timeout;
 }
 
-/* Nothing is due on a kept line, so whatever it has to read is its end. */
-static bool has_ended(const struct line *line)
+/* Nothing is due on a kept tunnel, so whatever it has to read is its end. */
+static bool has_ended(const struct tunnel *tunnel)
 {
-    return line->is_kept && poll(&(struct pollfd){line->fd, POLLIN, 0}, 1, 0) != 0;
+    return tunnel->is_kept && poll(&(struct pollfd){tunnel->fd, POLLIN, 0}, 1, 0) != 0;
 }
 
-void lines_cut(struct lines *lines, bool (*wanted)(void *, const char *), void *context)
+void tunnels_cut(struct tunnels *tunnels, bool (*wanted)(void *, const char *), void *context)
 {
-    pthread_mutex_lock(&lines->mutex);
-    for (struct line *line = LIST_FIRST(&lines->all), *next; line; line = next) {
-        next = LIST_NEXT(line, link);
-        if (wanted && wanted(context, line->key.text) && !is_silent(line) && !has_ended(line))
+    pthread_mutex_lock(&tunnels->mutex);
+    for (struct tunnel *tunnel = LIST_FIRST(&tunnels->all), *next; tunnel; tunnel = next) {
+        next = LIST_NEXT(tunnel, link);
+        if (wanted && wanted(context, tunnel->key.text) && !is_silent(tunnel) && !has_ended(tunnel))
             continue;
-        shutdown(line->fd, SHUT_RDWR);
-        if (line->is_kept) {
-            lines->kept--;
-            LIST_REMOVE(line, link);
-            destroy(line);
+        shutdown(tunnel->fd, SHUT_RDWR);
+        if (tunnel->is_kept) {
+            tunnels->kept--;
+            LIST_REMOVE(tunnel, link);
+            destroy(tunnel);
         }
     }
-    pthread_mutex_unlock(&lines->mutex);
+    pthread_mutex_unlock(&tunnels->mutex);
 }
 
 /* What the TLS call that returned `status` waits for, or 0 if it has failed. */
-static short awaited(const struct line *line, int status)
+static short awaited(const struct tunnel *tunnel, int status)
 {
-    int reason = SSL_get_error(line->ssl, status);
+    int reason = SSL_get_error(tunnel->ssl, status);
     ERR_clear_error();
     if (reason == SSL_ERROR_WANT_READ)
         return POLLIN;
@@ -131,9 +131,9 @@ static short awaited(const struct line *line, int status)
 }
 
 /* Returns whether to repeat that call. */
-static bool await(const struct line *line, int status, int64_t deadline)
+static bool await(const struct tunnel *tunnel, int status, int64_t deadline)
 {
-    struct pollfd socket = {.fd = line->fd, .events = awaited(line, status)};
+    struct pollfd socket = {.fd = tunnel->fd, .events = awaited(tunnel, status)};
     int patience = deadline ? (int)MAX((deadline - clock_steady()) / MILLISECOND, 0) : -1;
     return socket.events && poll(&socket, 1, patience) != 0;
 }
@@ -149,79 +149,80 @@ static void probe_when_idle(int fd, int64_t timeout)
     setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &(int){idle + 2}, sizeof(int));
 }
 
-static struct line *shake_hands(struct lines *lines, int fd, bool is_dialled)
+static struct tunnel *shake_hands(struct tunnels *tunnels, int fd, bool is_dialled)
 {
-    struct line *line = memory_new(1, sizeof *line);
-    *line = (struct line){lines, fd, SSL_new(lines->context), .is_dialled = is_dialled};
-    probe_when_idle(fd, lines->timeout);
-    int64_t deadline = clock_steady() + lines->timeout;
+    struct tunnel *tunnel = memory_new(1, sizeof *tunnel);
+    *tunnel = (struct tunnel){tunnels, fd, SSL_new(tunnels->context), .is_dialled = is_dialled};
+    probe_when_idle(fd, tunnels->timeout);
+    int64_t deadline = clock_steady() + tunnels->timeout;
     int status = 0;
     ERR_clear_error();
-    if (line->ssl && SSL_set_fd(line->ssl, fd)) {
-        while ((status = is_dialled ? SSL_connect(line->ssl) : SSL_accept(line->ssl)) != 1 &&
-               await(line, status, deadline))
+    if (tunnel->ssl && SSL_set_fd(tunnel->ssl, fd)) {
+        while ((status = is_dialled ? SSL_connect(tunnel->ssl) : SSL_accept(tunnel->ssl)) != 1 &&
+               await(tunnel, status, deadline))
             continue;
     }
     if (status != 1) {
-        destroy(line);
+        destroy(tunnel);
         return NULL;
     }
-    line->key = tls_fingerprint(SSL_get0_peer_certificate(line->ssl));
-    pthread_mutex_lock(&lines->mutex);
-    LIST_INSERT_HEAD(&lines->all, line, link);
-    pthread_mutex_unlock(&lines->mutex);
-    return line;
+    tunnel->key = tls_fingerprint(SSL_get0_peer_certificate(tunnel->ssl));
+    pthread_mutex_lock(&tunnels->mutex);
+    LIST_INSERT_HEAD(&tunnels->all, tunnel, link);
+    pthread_mutex_unlock(&tunnels->mutex);
+    return tunnel;
 }
 
-struct line *line_accept(struct lines *lines, int fd)
+struct tunnel *tunnel_accept(struct tunnels *tunnels, int fd)
 {
-    return shake_hands(lines, fd, false);
+    return shake_hands(tunnels, fd, false);
 }
 
-static struct line *take_kept(struct lines *lines, const char *key)
+static struct tunnel *take_kept(struct tunnels *tunnels, const char *key)
 {
-    pthread_mutex_lock(&lines->mutex);
-    struct line *line;
-    LIST_FOREACH (line, &lines->all, link) {
-        if (line->is_kept && text_equal(line->key.text, key) && !has_ended(line)) {
-            line->is_kept = false;
-            lines->kept--;
+    pthread_mutex_lock(&tunnels->mutex);
+    struct tunnel *tunnel;
+    LIST_FOREACH (tunnel, &tunnels->all, link) {
+        if (tunnel->is_kept && text_equal(tunnel->key.text, key) && !has_ended(tunnel)) {
+            tunnel->is_kept = false;
+            tunnels->kept--;
             break;
         }
     }
-    pthread_mutex_unlock(&lines->mutex);
-    return line;
+    pthread_mutex_unlock(&tunnels->mutex);
+    return tunnel;
 }
 
-struct line *line_dial(struct lines *lines, const char *address, const char *key, struct error *err)
+struct tunnel *tunnel_dial(struct tunnels *tunnels, const char *address, const char *key,
+                           struct error *err)
 {
-    struct line *line = take_kept(lines, key);
-    if (line)
-        return line;
+    struct tunnel *tunnel = take_kept(tunnels, key);
+    if (tunnel)
+        return tunnel;
     int fd = listener_dial(address, err);
     if (fd < 0)
         return NULL;
-    line = shake_hands(lines, fd, true);
-    if (line && text_equal(line->key.text, key))
-        return line;
+    tunnel = shake_hands(tunnels, fd, true);
+    if (tunnel && text_equal(tunnel->key.text, key))
+        return tunnel;
     error_set(err, SQLSTATE_CONNECTION_FAILURE,
-              line ? "another process answers at %s" : "nothing answers at %s", address);
-    line_close(line);
+              tunnel ? "another process answers at %s" : "nothing answers at %s", address);
+    tunnel_close(tunnel);
     return NULL;
 }
 
-void line_keep(struct line *line)
+void tunnel_keep(struct tunnel *tunnel)
 {
-    struct lines *lines = line->lines;
-    pthread_mutex_lock(&lines->mutex);
-    bool kept = line->is_kept = lines->kept < MOST_KEPT;
-    lines->kept += kept;
-    pthread_mutex_unlock(&lines->mutex);
+    struct tunnels *tunnels = tunnel->tunnels;
+    pthread_mutex_lock(&tunnels->mutex);
+    bool kept = tunnel->is_kept = tunnels->kept < MOST_KEPT;
+    tunnels->kept += kept;
+    pthread_mutex_unlock(&tunnels->mutex);
     if (!kept)
-        line_close(line);
+        tunnel_close(tunnel);
 }
 
-bool line_send(struct line *line, const struct frame *frame)
+bool tunnel_send(struct tunnel *tunnel, const struct frame *frame)
 {
     struct buffer bytes = {0};
     frame_encode(frame, &bytes);
@@ -229,36 +230,36 @@ bool line_send(struct line *line, const struct frame *frame)
     ERR_clear_error();
     for (size_t sent = 0, more; ok && sent < bytes.length; sent += more) {
         more = 0;
-        ok = SSL_write_ex(line->ssl, bytes.data + sent, bytes.length - sent, &more) ||
-             await(line, 0, NO_DEADLINE);
+        ok = SSL_write_ex(tunnel->ssl, bytes.data + sent, bytes.length - sent, &more) ||
+             await(tunnel, 0, NO_DEADLINE);
     }
     buffer_free(&bytes);
     return ok;
 }
 
-static bool read_up_to(struct line *line, struct buffer *bytes, size_t length)
+static bool read_up_to(struct tunnel *tunnel, struct buffer *bytes, size_t length)
 {
     bool ok = true;
     ERR_clear_error();
     while (ok && bytes->length < length) {
         size_t wanted = MIN(length - bytes->length, SPLICE_SIZE);
         size_t got = 0;
-        ok = SSL_read_ex(line->ssl, buffer_reserve(bytes, wanted), wanted, &got) ||
-             await(line, 0, NO_DEADLINE);
+        ok = SSL_read_ex(tunnel->ssl, buffer_reserve(bytes, wanted), wanted, &got) ||
+             await(tunnel, 0, NO_DEADLINE);
         bytes->length += got;
     }
     return ok;
 }
 
-bool line_receive(struct line *line, struct frame *frame)
+bool tunnel_receive(struct tunnel *tunnel, struct frame *frame)
 {
     *frame = (struct frame){.message = MESSAGE_EMPTY};
     struct buffer bytes = {0};
-    bool ok = read_up_to(line, &bytes, sizeof(uint32_t));
+    bool ok = read_up_to(tunnel, &bytes, sizeof(uint32_t));
     struct reader header = reader_of(bytes.data, bytes.length);
     size_t size = reader_u32(&header);
     bytes.length = 0;
-    ok = ok && size <= FRAME_MAX_SIZE && read_up_to(line, &bytes, size) &&
+    ok = ok && size <= FRAME_MAX_SIZE && read_up_to(tunnel, &bytes, size) &&
          frame_decode(reader_of(bytes.data, size), frame);
     buffer_free(&bytes);
     if (!ok)
@@ -275,7 +276,7 @@ struct flow {
 };
 
 struct splice {
-    struct line *line;
+    struct tunnel *tunnel;
     struct pollfd remote; /* with what it waits for */
     struct pollfd local;
     struct flow *in;
@@ -292,9 +293,9 @@ static bool read_remote(struct splice *splice)
     flow->start = flow->end = 0;
     size_t got;
     do {
-        if (!SSL_read_ex(splice->line->ssl, flow->bytes + flow->end, SPLICE_SIZE - flow->end,
+        if (!SSL_read_ex(splice->tunnel->ssl, flow->bytes + flow->end, SPLICE_SIZE - flow->end,
                          &got)) {
-            short events = awaited(splice->line, 0);
+            short events = awaited(splice->tunnel, 0);
             splice->remote.events = (short)(splice->remote.events | events);
             flow->has_ended = events == 0;
             break;
@@ -343,10 +344,10 @@ static bool write_remote(struct splice *splice)
     struct flow *flow = splice->out;
     size_t before = flow->start;
     for (size_t sent; flow->start < flow->end; flow->start += sent) {
-        if (SSL_write_ex(splice->line->ssl, flow->bytes + flow->start, flow->end - flow->start,
+        if (SSL_write_ex(splice->tunnel->ssl, flow->bytes + flow->start, flow->end - flow->start,
                          &sent))
             continue;
-        short events = awaited(splice->line, 0);
+        short events = awaited(splice->tunnel, 0);
         splice->remote.events = (short)(splice->remote.events | events);
         if (events == 0)
             flow->start = flow->end;
@@ -360,7 +361,7 @@ static bool write_remote(struct splice *splice)
 static bool await_either(struct splice *splice)
 {
     struct pollfd ends[] = {splice->remote, splice->local};
-    bool dialled = splice->line->is_dialled;
+    bool dialled = splice->tunnel->is_dialled;
     bool is_sending = splice->out->start < splice->out->end;
     if (!ends[1].events && !(dialled && is_sending))
         ends[1].fd = -1;
@@ -375,10 +376,10 @@ static bool await_either(struct splice *splice)
     return ends[0].events || !ends[0].revents;
 }
 
-void line_splice(struct line *line, int fd, bool (*may_go_on)(void *), void *context)
+void tunnel_splice(struct tunnel *tunnel, int fd, bool (*may_go_on)(void *), void *context)
 {
-    struct splice splice = {line,
-                            {.fd = line->fd},
+    struct splice splice = {tunnel,
+                            {.fd = tunnel->fd},
                             {.fd = fd},
                             memory_new(1, sizeof(struct flow)),
                             memory_new(1, sizeof(struct flow))};
