@@ -23,7 +23,7 @@ fetched := $(DUCKDB_DIR)/lib/libduckdb.so $(DUCKDB_DIR)/include/duckdb_v2.h \
 c_files = $(shell find src tests bench -name '*.[ch]' -o -name '*.cpp')
 
 .PHONY: all run test test-unit test-e2e test-clients test-s3 test-asan test-tsan fuzz bench lint format venv clean
-.PHONY: install package test-install fixture soak example
+.PHONY: install package test-install fixture figures soak example
 
 all: build/build.ninja
 	@cmake --build build
@@ -81,6 +81,9 @@ fuzz: packages-lint build-fuzz/build.ninja
 bench: all venv
 	@cmake --build build --target bench_driver
 	$(venv)/bin/python -m bench $(ARGS)
+
+figures: venv
+	$(venv)/bin/python -m bench.publish $(ARGS)
 
 soak: all venv
 	$(venv)/bin/python tests/e2e/soak.py $(ARGS)

@@ -4,27 +4,28 @@ import argparse
 import importlib
 import os
 import pkgutil
-import re
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import psycopg
 
 from . import rows
+from .figures import write_figures
 from .lab import SCALES, Lab
-from .report import Result, Table
+from .report import BARE, BROOD, POSTGRES, Result, Table, engine_of
+from .results import DEFAULT_FOLDER, Conditions, Measured, keep, order_of
 from .session import BenchError
 
 Measure = Callable[[Lab], Iterator[Result]]
 
 
 def find_rows() -> dict[str, Measure]:
-    """In the table's order: 5, 5a, 10."""
     names = (module.name for module in pkgutil.iter_modules(rows.__path__))
     modules = [importlib.import_module(f"{rows.__name__}.{name}") for name in names]
-    modules.sort(key=lambda module: (int(re.sub(r"\D", "", module.ROW)), module.ROW))
+    modules.sort(key=lambda module: order_of(module.ROW))
     return {module.ROW: module.measure for module in modules}
 
 
@@ -40,22 +41,25 @@ def parse_arguments(known: list[str]) -> argparse.Namespace:
         metavar=("NAME", "CONNINFO"),
         help="a further column: any Postgres connection string",
     )
+    parser.add_argument(
+        "--engine",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "LIBRARY"),
+        help="a libduckdb.so of the version that this peer runs",
+    )
     parser.add_argument("--tls", action="store_true", help="use TLS with every server, not none")
     parser.add_argument("--jdbc", type=Path, metavar="JAR", help="also time batches through pgjdbc")
     parser.add_argument("--folder", default="/var/tmp", help="for all data (default: %(default)s)")
+    parser.add_argument("--results", type=Path, default=DEFAULT_FOLDER, help="default: %(default)s")
     arguments = parser.parse_args()
+    for name, library in arguments.engine:
+        if name not in dict(arguments.peer) or not Path(library).is_file():
+            parser.error(f"--engine {name} {library} must name a peer and a file")
     if not Path(arguments.folder).is_dir():
         parser.error(f"{arguments.folder} is not a folder")
     return arguments
-
-
-def describe_machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    return (
-        f"{len(os.sched_getaffinity(0))} cores ({model[1] if model else os.uname().machine}), "
-        f"{memory:.0f} GiB, Linux {os.uname().release}, load {os.getloadavg()[0]:.1f}"
-    )
 
 
 def main() -> int:
@@ -64,19 +68,24 @@ def main() -> int:
     arguments = parse_arguments(list(known))
     tempfile.tempdir = os.path.abspath(arguments.folder)
     peers = dict(arguments.peer)
+    engines = {name: Path(library).resolve() for name, library in arguments.engine}
 
-    print(
-        f"Scale {arguments.scale}, TLS {'on' if arguments.tls else 'off'}; {describe_machine()}\n"
-    )
-    table = Table(list(peers))
+    conditions = Conditions.now(arguments.scale, arguments.tls)
+    print(f"Measuring {conditions.describe()}.\n")
+    table = Table([BROOD, BARE, POSTGRES, *peers, *map(engine_of, engines)])
     failures = []
-    with Lab(SCALES[arguments.scale], peers, arguments.tls, arguments.jdbc) as lab:
+    with Lab(SCALES[arguments.scale], peers, arguments.tls, arguments.jdbc, engines) as lab:
         for row in dict.fromkeys(arguments.rows):
+            results, start = [], time.monotonic()
             try:
-                for result in known[row](lab):
+                for result in lab.results(known[row]):
                     table.add(row, result)
+                    results.append(result)
             except (BenchError, psycopg.Error) as error:
                 failures.append(f"could not finish row {row}: {error}")
+            keep(arguments.results, Measured(row, conditions, time.monotonic() - start, results))
+    write_figures(arguments.results, arguments.scale)
+    print(f"\nThe table and the chart are in {arguments.results}")
     for failure in failures:
         print(failure, file=sys.stderr)
     return 1 if failures else 0

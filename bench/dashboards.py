@@ -1,54 +1,102 @@
-"""Many people open one dashboard at once: the set-up that rows 7, 7a and 8 share."""
+"""Many people open one dashboard at once: the set-up that rows 7 to 8 share."""
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from .lab import SCHEMA, Lab
-from .report import BARE, BROOD
-from .session import Runs, compare
+from .lab import FLIGHTS_IN_FILE, SCHEMA, Lab
+from .session import Person, Runs, Session, compare
 
 PEOPLE = 50
-STALENESS = 1.0  # the server's default
+STALENESS = 1000  # in milliseconds: the server's default
+LOADER_PERIOD = 0.1
 
 
-def tiles(lab: Lab, condition: str | None = None) -> list[str]:
-    flights = f"(SELECT * FROM {lab.flights} WHERE {condition}) f" if condition else lab.flights
+def usual_flights(lab: Lab) -> str:
+    """A tenfold run has ten times the people, on the same flights."""
+    return lab.some_flights(lab.scale.repeats(FLIGHTS_IN_FILE))
+
+
+def tiles(table: str, condition: str | None = None) -> list[str]:
+    flights = f"(SELECT * FROM {table} WHERE {condition}) f" if condition else table
     text = (Path(__file__).parent / "queries/dashboard.sql").read_text()
     return text.split("\n", 1)[1].format(flights=flights).split(";")[:-1]
 
 
-def cpu_seconds(pids: Sequence[int]) -> float:
+def cpu_seconds(pids: Iterable[int]) -> float:
     stats = (Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split() for pid in pids)
     return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
 
 
+@dataclass
+class Venue:
+    """Where people open their dashboards: by default, on the database that `session` has."""
+
+    session: Session
+    cpu: list[float] = field(default_factory=list, init=False)  # of each round
+    commit_rates: list[float] = field(default_factory=list, init=False)
+
+    def target(self, person: int) -> str | None:
+        return None
+
+    def pids(self) -> list[int]:
+        return [self.session.pid]
+
+    def prepare(self) -> None:
+        """Before each round."""
+
+
+class Flock(Venue):
+    """Brood's replicas."""
+
+    def __init__(self, lab: Lab, *, cache: bool, hints: bool = True) -> None:
+        super().__init__(lab.brood)
+        self._lab = lab
+        self._reader = lab.owner.read_scaling()
+        self._cache = cache
+        self._hints = hints
+        self._staleness = lab.scale.repeats(STALENESS)
+
+    def target(self, person: int) -> str:
+        hint = {"session_hint": person} if self._hints else {}
+        keys = {
+            "result_cache": "on" if self._cache else "off",
+            "max_staleness": f"{self._staleness}ms",
+        }
+        return self._lab.conninfo(self._reader, "my_db", **keys, **hint)
+
+    def pids(self) -> list[int]:
+        return self._lab.server.pids()
+
+    def prepare(self) -> None:
+        """After a commit the cache has nothing that fits, and each replica must attach anew."""
+        self.session.run(f"CREATE OR REPLACE TABLE {SCHEMA}.touched AS SELECT now()")
+        time.sleep(self._staleness / 1000)
+
+
 def open_dashboards(
-    lab: Lab, tiles_of: Callable[[int], list[str]], *, hints: bool, rounds: int
-) -> tuple[dict[str, float], dict[str, float]]:
-    """Median wall times and total CPU times, of Brood's replicas and of one shared DuckDB.
-
-    Before each round Brood's database gets a commit, so its cache has nothing that fits and each
-    replica must attach a new snapshot.
-    """
+    lab: Lab,
+    venues: Mapping[str, Venue],
+    tiles_of: Callable[[int], list[str]],
+    loader: str | None = None,
+) -> dict[str, float]:
+    """The median time until the last person has every tile. Meanwhile `loader` is committed."""
     people = range(max(2, lab.scale.of(PEOPLE)))
-    replicas = lab.owner.read_scaling()
-    cpu = {BROOD: 0.0, BARE: 0.0}
+    loaders = [Person(None, [loader], LOADER_PERIOD)] if loader else []
 
-    def target(person: int) -> str:
-        hint = {"session_hint": person} if hints else {}
-        return lab.conninfo(replicas, "my_db", result_cache="on", **hint)
-
-    def trial(column: str) -> Runs:
-        on_brood = column == BROOD
-        if on_brood:
-            lab.brood.run(f"CREATE OR REPLACE TABLE {SCHEMA}.touched AS SELECT now()")
-            time.sleep(STALENESS)
-        crowd = [(target(person) if on_brood else None, tiles_of(person)) for person in people]
-        before = cpu_seconds(lab.server.pids() if on_brood else [lab.bare.pid])
-        runs = (lab.brood if on_brood else lab.bare).run_crowd(crowd)
-        cpu[column] += cpu_seconds(lab.server.pids() if on_brood else [lab.bare.pid]) - before
+    def trial(venue: Venue) -> Runs:
+        venue.prepare()
+        crowd = [Person(venue.target(person), tiles_of(person)) for person in people]
+        before = cpu_seconds(venue.pids())
+        runs, commits = venue.session.run_crowd(crowd + loaders)
+        venue.cpu.append(cpu_seconds(venue.pids()) - before)
+        venue.commit_rates.append(commits / runs.seconds[0])
         return runs
 
-    return compare({BROOD: BROOD, BARE: BARE}, trial, rounds), cpu
+    # A whole round of warm-up would take as long as a timed one.
+    for venue in venues.values():
+        venue.prepare()
+        venue.session.run_crowd([Person(venue.target(n), tiles_of(n)[:1]) for n in people])
+    return compare(venues, trial, 3 if lab.scale.size == 1 else 1, warm_up=False)

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,8 +18,8 @@ from tests.e2e.support.paths import FLIGHTS
 from tests.e2e.support.postgres import Postgres
 from tests.e2e.support.server import Account, Server
 
-from .report import BARE, BROOD, POSTGRES
-from .session import Session
+from .report import BARE, BROOD, POSTGRES, Result, engine_of
+from .session import BenchError, Session
 
 # Holds the tables in every system, so that the same SQL runs on all and a peer is easy to clean.
 SCHEMA = "brood_bench"
@@ -39,6 +39,11 @@ class Scale:
         """Fewer in a quick run, but no more in a large one."""
         return min(full, self.of(full))
 
+    @property
+    def few(self) -> int:
+        """Rounds of a longer measurement, or of one among many."""
+        return min(self.rounds, 3)
+
 
 SCALES = {"quick": Scale(0.01, 1), "full": Scale(1, 5), "tenfold": Scale(10, 3)}
 
@@ -47,14 +52,32 @@ class Lab(contextlib.ExitStack):
     """Leaves no process or file behind, and no table on a peer, when its `with` block ends."""
 
     def __init__(
-        self, scale: Scale, peers: Mapping[str, str], tls: bool, jdbc: Path | None = None
+        self,
+        scale: Scale,
+        peers: Mapping[str, str],
+        tls: bool,
+        jdbc: Path | None = None,
+        engines: Mapping[str, Path] | None = None,
     ) -> None:
         super().__init__()
         self.scale = scale
         self.jdbc = jdbc
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="brood-bench-")))
-        self._peers = peers
+        self.peers = peers
+        self._engines = engines or {}
         self._tls = tls
+        self._results: dict[object, list[Result]] = {}
+        self._flights: set[int] = set()
+
+    def results(self, measure: Callable[["Lab"], Iterator[Result]]) -> Iterator[Result]:
+        """A row is measured once, though another may use its results."""
+        if measure in self._results:
+            yield from self._results[measure]
+            return
+        results = self._results[measure] = []
+        for result in measure(self):
+            results.append(result)
+            yield result
 
     # Servers
 
@@ -72,13 +95,14 @@ class Lab(contextlib.ExitStack):
         return certificate, key
 
     @contextlib.contextmanager
-    def own_server(self, *flags: object) -> Iterator[Server]:
-        """A Brood whose data is removed at the end of the block."""
+    def own_server(self, *flags: object, tls: bool | None = None) -> Iterator[Server]:
+        """A Brood whose data is removed at the end of the block. By default TLS is the run's."""
+        tls = self._tls if tls is None else tls
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
-            if self._tls:
+            if tls:
                 flags += ("--tls-cert", self.certificate[0], "--tls-key", self.certificate[1])
             server = Server(Path(folder), *flags)
-            if self._tls:
+            if tls:
                 server.trust(self.certificate[0])
             try:
                 yield server.start()
@@ -88,6 +112,11 @@ class Lab(contextlib.ExitStack):
     @cached_property
     def server(self) -> Server:
         return self.enter_context(self.own_server())
+
+    @property
+    def trust(self) -> list[str]:
+        """What the `brood` command needs to reach that server."""
+        return [f"--ca-cert={self.certificate[0]}"] if self._tls else []
 
     @cached_property
     def owner(self) -> Account:
@@ -108,34 +137,44 @@ class Lab(contextlib.ExitStack):
             certificate, key = map(str, self.certificate)
             settings = {"ssl": "on", "ssl_cert_file": certificate, "ssl_key_file": key}
         postgres = self.enter_context(Postgres(**settings))
-        found = {POSTGRES: postgres.conninfo(), **self._peers}
-        found = {name: self._secured(conninfo) for name, conninfo in found.items()}
+        found = {POSTGRES: postgres.conninfo(), **self.peers}
+        found = {name: _secured(conninfo, self._tls) for name, conninfo in found.items()}
         for conninfo in found.values():
             _execute(conninfo, f"CREATE SCHEMA {SCHEMA}")
             self.callback(_execute, conninfo, f"DROP SCHEMA {SCHEMA} CASCADE")
         return found
 
-    def _secured(self, conninfo: str) -> str:
-        """TLS for all or for none. A peer may ask for its certificate to be checked too."""
-        asked = str(conninfo_to_dict(conninfo).get("sslmode"))
-        mode = (asked if asked.startswith("verify") else "require") if self._tls else "disable"
-        return make_conninfo(conninfo, sslmode=mode, gssencmode="disable")
-
     # Sessions
 
     def conninfo(self, account: Account, database: str = "my_db", **keys: object) -> str:
-        """For timing: with the run's TLS mode and, unless `keys` say otherwise, no result cache."""
-        return self._secured(account.conninfo(database, **{"result_cache": "off", **keys}))
+        """For timing: with the server's TLS mode and, unless `keys` ask for it, no result cache."""
+        conninfo = account.conninfo(database, **{"result_cache": "off", **keys})
+        return _secured(conninfo, account.server.tls is not None)
 
     def session(self, conninfo: str) -> Session:
         """A session that lasts as long as the lab."""
         return self.enter_context(Session("postgres", conninfo))
 
     @cached_property
+    def engines(self) -> dict[str, Session]:
+        """DuckDB in process, by column: ours, and that of each peer whose library was given."""
+        libraries = {BARE: None} | {engine_of(peer): path for peer, path in self._engines.items()}
+        sessions = {}
+        for n, (name, library) in enumerate(libraries.items()):
+            file = self.folder / f"bare{n}.duckdb"
+            sessions[name] = self.enter_context(Session("bare", str(file), library))
+            sessions[name].run(f"CREATE SCHEMA {SCHEMA}")
+        for peer in self._engines:
+            with client.connect(self.others[peer]) as connection:
+                version = connection.value("SELECT library_version FROM pragma_version()")
+            same = f"FROM pragma_version() WHERE library_version = '{version}'"
+            if not sessions[engine_of(peer)].run(same).rows:
+                raise BenchError(f"{self._engines[peer]} is not DuckDB {version}, as {peer} has")
+        return sessions
+
+    @property
     def bare(self) -> Session:
-        session = self.enter_context(Session("bare", str(self.folder / "bare.duckdb")))
-        session.run(f"CREATE SCHEMA {SCHEMA}")
-        return session
+        return self.engines[BARE]
 
     @cached_property
     def brood(self) -> Session:
@@ -145,23 +184,28 @@ class Lab(contextlib.ExitStack):
     def sessions(self) -> dict[str, Session]:
         """One session with each system, by column."""
         others = {name: self.session(conninfo) for name, conninfo in self.others.items()}
-        return {BROOD: self.brood, BARE: self.bare, **others}
+        return {BROOD: self.brood, **self.engines, **others}
 
     # Data
 
-    def _load_parquet(self, table: str, file: Path, query: str = "FROM {}") -> None:
-        """Into bare DuckDB and Brood."""
-        for session, path in (self.bare, file), (self.brood, self.owner.upload(file)):
-            session.run(f"CREATE TABLE {table} AS " + query.format(f"'{path}'"))
+    def _load_parquet(self, table: str, file: Path, query: str = "FROM '{}'") -> None:
+        """Into the engines and Brood."""
+        paths = dict.fromkeys(self.engines.values(), str(file))
+        for session, path in (paths | {self.brood: self.owner.upload(file)}).items():
+            session.run(f"CREATE TABLE {table} AS " + query.format(path))
             session.run("CHECKPOINT")
 
-    @cached_property
+    @property
     def flights(self) -> str:
+        return self.some_flights(self.scale.of(FLIGHTS_IN_FILE))
+
+    def some_flights(self, count: int) -> str:
         """The name of a table of flights, which every system then has."""
-        table = f"{SCHEMA}.flights"
-        count = self.scale.of(FLIGHTS_IN_FILE)
-        copies = " UNION ALL ".join(["FROM {0}"] * -(-count // FLIGHTS_IN_FILE))
-        self._load_parquet(table, FLIGHTS, f"FROM ({copies}) LIMIT {count}")
+        table = f"{SCHEMA}.flights_{count}"
+        if count in self._flights:
+            return table
+        self._flights.add(count)
+        self._load_parquet(table, FLIGHTS, repeat_flights("{0}", count))
 
         csv = self.folder / "flights.csv"
         self.bare.run(f"COPY {table} TO '{csv}' (HEADER false)")
@@ -186,6 +230,25 @@ class Lab(contextlib.ExitStack):
             for file in sorted(Path(folder).glob("*.parquet")):
                 self._load_parquet(file.stem, file)
         return f"TPC-H SF{self.scale.size:g}"
+
+
+def repeat_flights(path: object, count: int) -> str:
+    """A query that reads the file of flights as often as `count` rows take."""
+    copies = " UNION ALL ".join([f"FROM '{path}'"] * -(-count // FLIGHTS_IN_FILE))
+    return f"FROM ({copies}) LIMIT {count}"
+
+
+def small_tables(schema: str, count: int, rows: int = 1000) -> str:
+    """The SQL that makes t0, t1 and so on, each with a column x."""
+    create = "CREATE TABLE {}.t{} AS FROM range({}) AS numbers(x)"
+    return ";".join(create.format(schema, n, rows) for n in range(count))
+
+
+def _secured(conninfo: str, tls: bool) -> str:
+    """TLS for all or for none. A peer may ask for its certificate to be checked too."""
+    asked = str(conninfo_to_dict(conninfo).get("sslmode"))
+    mode = (asked if asked.startswith("verify") else "require") if tls else "disable"
+    return make_conninfo(conninfo, sslmode=mode, gssencmode="disable")
 
 
 def _execute(conninfo: str, sql: str) -> None:

@@ -8,14 +8,19 @@ from tests.e2e.support.server import Account
 from .lab import Lab
 from .session import Runs, Session, compare
 
-ARROW = "application/vnd.apache.arrow.stream"
+MEDIA_TYPES = {
+    "JSON": "application/json",
+    "CSV": "text/csv",
+    "Arrow": "application/vnd.apache.arrow.stream",
+    "Parquet": "application/vnd.apache.parquet",
+}
 
 
 def compare_http(
-    lab: Lab, accept: str, baseline: Session, sql: str, rounds: int, count: int = 1
+    lab: Lab, form: str, baseline: Session, sql: str, rounds: int, count: int = 1
 ) -> tuple[float, float]:
     """The times over HTTP and of `baseline`. The timed client does not count the former's rows."""
-    with _session(lab.owner, accept) as session:
+    with http_session(lab.owner, form) as session:
         times = compare(
             {"http": session, "baseline": baseline},
             lambda subject: Runs(subject.run(sql, count=count).seconds, 0),
@@ -24,7 +29,7 @@ def compare_http(
     return times["http"], times["baseline"]
 
 
-def _session(account: Account, accept: str) -> Session:
+def http_session(account: Account, form: str) -> Session:
     url = urllib.parse.urlsplit(account.server.url)
-    target = {"address": url.netloc, "tls": url.scheme == "https"}
-    return Session("http", json.dumps(target | {"token": account.token, "accept": accept}))
+    target = {"address": url.netloc, "tls": url.scheme == "https", "token": account.token}
+    return Session("http", json.dumps(target | {"accept": MEDIA_TYPES[form]}))

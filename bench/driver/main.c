@@ -44,12 +44,12 @@ static bool open_session(struct error *err)
     return is_open;
 }
 
-/* Adds the times to `seconds`. Every run must give the same number of rows. */
-static bool measure(json_t *request, json_t *seconds, int64_t *rows, struct error *err)
+/* Every run must give the same number of rows. */
+static bool measure(json_t *request, struct outcome *outcome, struct error *err)
 {
     json_t *people = json_object_get(request, "people");
     if (people)
-        return open_session(err) && crowd_run(backend, target, people, seconds, rows, err);
+        return open_session(err) && crowd_run(backend, target, people, outcome, err);
 
     const char *mode, *sql;
     int count;
@@ -68,15 +68,15 @@ static bool measure(json_t *request, json_t *seconds, int64_t *rows, struct erro
         int64_t received = 0;
         double start = now();
         bool ok = open_session(err) && backend->run(prepared ? NULL : sql, &received, err);
-        json_array_append_new(seconds, json_real(now() - start));
+        json_array_append_new(outcome->seconds, json_real(now() - start));
         if (connects)
             close_session();
         if (!ok)
             return false;
-        if (i > 0 && received != *rows)
+        if (i > 0 && received != outcome->rows)
             return error_set(err, SQLSTATE_INTERNAL_ERROR, "got %" PRId64 " rows after %" PRId64,
-                             received, *rows);
-        *rows = received;
+                             received, outcome->rows);
+        outcome->rows = received;
     }
     return true;
 }
@@ -84,16 +84,17 @@ static bool measure(json_t *request, json_t *seconds, int64_t *rows, struct erro
 static void answer(json_t *request)
 {
     struct error err = {0};
-    int64_t rows = 0;
-    json_t *seconds = json_array();
-    json_t *reply = measure(request, seconds, &rows, &err)
-                        ? json_pack("{sO sI}", "seconds", seconds, "rows", (json_int_t)rows)
-                        : json_pack("{ss}", "error", err.message);
+    struct outcome outcome = {.seconds = json_array()};
+    json_t *reply =
+        measure(request, &outcome, &err)
+            ? json_pack("{sO sI sI}", "seconds", outcome.seconds, "rows", (json_int_t)outcome.rows,
+                        "repeats", (json_int_t)outcome.repeats)
+            : json_pack("{ss}", "error", err.message);
     json_dumpf(reply, stdout, JSON_COMPACT);
     putchar('\n');
     fflush(stdout);
     json_decref(reply);
-    json_decref(seconds);
+    json_decref(outcome.seconds);
 }
 
 static json_t *next_request(void)

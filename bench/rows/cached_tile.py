@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..dashboards import tiles
+from ..dashboards import tiles, usual_flights
 from ..lab import Lab
 from ..report import BROOD, POSTGRES, Result, at_most
 from ..session import Mode, Runs, compare
@@ -11,7 +11,7 @@ ROW = "8"
 
 
 def measure(lab: Lab) -> Iterator[Result]:
-    tile = tiles(lab)[3]
+    tile = tiles(usual_flights(lab))[3]
     replica = lab.session(lab.conninfo(lab.owner.read_scaling(), result_cache="on"))
     subjects = {BROOD: (replica, tile), POSTGRES: (lab.sessions[POSTGRES], "SELECT 1")}
     modes: tuple[Mode, ...] = ("simple", "prepared")
@@ -22,4 +22,4 @@ def measure(lab: Lab) -> Iterator[Result]:
             lab.scale.repeats(20),
         )
         verdict = at_most(4, times[BROOD] / times[POSTGRES], f"a {POSTGRES} round trip")
-        yield Result(f"A cached tile, {mode}", times, verdict)
+        yield Result(f"A cached tile, {mode}", times, verdict, "modes")

@@ -1,8 +1,9 @@
 """The same, but each person has a filter of their own, so the cache never helps."""
 
 from collections.abc import Iterator
+from statistics import median
 
-from ..dashboards import open_dashboards, tiles
+from ..dashboards import Flock, Venue, open_dashboards, tiles, usual_flights
 from ..lab import Lab
 from ..report import BARE, BROOD, Result, at_most, faster
 
@@ -10,10 +11,14 @@ ROW = "7a"
 
 
 def measure(lab: Lab) -> Iterator[Result]:
-    def own_tiles(person: int) -> list[str]:
-        return tiles(lab, f"distance > {person}")
-
-    times, cpu = open_dashboards(lab, own_tiles, hints=True, rounds=min(lab.scale.rounds, 3))
-    yield Result("Every query different", times, faster(0.9, times, BARE))
-    ratio = cpu[BROOD] / max(cpu[BARE], 0.01)  # the kernel counts hundredths of a second
-    yield Result("Every query different, CPU of all rounds", cpu, at_most(1.1, ratio, BARE))
+    flights, bare = usual_flights(lab), Venue(lab.bare)
+    flocks = {"cache on": Flock(lab, cache=True), "cache off": Flock(lab, cache=False)}
+    measured = open_dashboards(
+        lab, {**flocks, BARE: bare}, lambda person: tiles(flights, f"distance > {person}")
+    )
+    for way, flock in flocks.items():
+        times = {BROOD: measured[way], BARE: measured[BARE]}
+        yield Result(f"Every query different, {way}", times, faster(0.9, times, BARE))
+        cpu = {BROOD: median(flock.cpu), BARE: median(bare.cpu)}
+        ratio = cpu[BROOD] / max(cpu[BARE], 0.01)  # the kernel counts hundredths of a second
+        yield Result(f"Every query different, {way}: CPU", cpu, at_most(1.1, ratio, BARE))

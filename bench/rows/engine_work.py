@@ -14,8 +14,8 @@ QUERIES = Path(__file__).parents[1] / "queries"
 READERS = ("share", "replica")
 
 
-def against_bare(work: str, times: Mapping[str, float]) -> Result:
-    return Result(work, times, at_most(1.1, times[BROOD] / times[BARE], BARE))
+def against_bare(work: str, times: Mapping[str, float], group: str) -> Result:
+    return Result(work, times, at_most(1.1, times[BROOD] / times[BARE], BARE), group)
 
 
 def open_readers(lab: Lab) -> dict[str, Session]:
@@ -43,9 +43,11 @@ def query_set(
     name: str, file: str, sessions: Mapping[str, Session], rounds: int, **fields: object
 ) -> Iterator[Result]:
     totals = time_queries(file, sessions, rounds, **fields)
-    yield against_bare(f"{name}, on the writer", totals)
+    yield against_bare(f"{name}, on the writer", totals, file)
     for reader in READERS:
-        yield against_bare(f"{name}, on a {reader}", {BROOD: totals[reader], BARE: totals[BARE]})
+        yield against_bare(
+            f"{name}, on a {reader}", {BROOD: totals[reader], BARE: totals[BARE]}, file
+        )
 
 
 def bulk_load(lab: Lab, sessions: Mapping[str, Session]) -> Mapping[str, float]:
@@ -73,14 +75,14 @@ def commits(lab: Lab, sessions: Mapping[str, Session]) -> Mapping[str, float]:
 
 
 def writes(lab: Lab, sessions: Mapping[str, Session], variant: str = "") -> Iterator[Result]:
-    yield against_bare(f"CREATE TABLE AS, all flights{variant}", bulk_load(lab, sessions))
-    yield against_bare(f"One-row commit{variant}", commits(lab, sessions))
+    yield against_bare(f"CREATE TABLE AS, all flights{variant}", bulk_load(lab, sessions), "bulk")
+    yield against_bare(f"One-row commit{variant}", commits(lab, sessions), "commit")
 
 
 def with_a_past(lab: Lab, database: str, variant: str) -> Iterator[Result]:
     sessions = {BROOD: lab.session(lab.conninfo(lab.owner, database)), BARE: lab.bare}
     times = time_queries("flights.sql", sessions, lab.scale.rounds, flights=lab.flights)
-    yield against_bare(f"Flights, {variant}", times)
+    yield against_bare(f"Flights, {variant}", times, "flights.sql")
     yield from writes(lab, sessions, f", {variant}")
 
 

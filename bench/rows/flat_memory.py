@@ -12,7 +12,7 @@ from tests.e2e.support.server import Account
 
 from ..lab import Lab
 from ..report import Result, Verdict
-from ..rest import ARROW
+from ..rest import MEDIA_TYPES
 from ..session import BenchError
 from .zero_copy import size_text
 
@@ -47,7 +47,7 @@ def fetch_http(account: Account, size: int) -> None:
         else http.client.HTTPConnection(address)
     )
     with contextlib.closing(link):
-        headers = {"Authorization": f"Bearer {account.token}", "Accept": ARROW}
+        headers = {"Authorization": f"Bearer {account.token}", "Accept": MEDIA_TYPES["Arrow"]}
         link.request("POST", "/v1/sql", json.dumps({"sql": query(size)}), headers)
         read_slowly(link.getresponse().read, size)
 
@@ -74,5 +74,7 @@ def measure(lab: Lab) -> Iterator[Result]:
             before = server.peak_memory()
             transfer(account, size)
             growth = max(0, server.peak_memory() - before)  # the kernel counts roughly
-        verdict = Verdict(size_text(growth), f"<= {size_text(MOST_GROWTH)}", growth <= MOST_GROWTH)
-        yield Result(f"Gateway's growth, {size_text(size)} {way}", {}, verdict)
+        verdict = Verdict(
+            size_text(growth), f"<= {size_text(MOST_GROWTH)}", growth <= MOST_GROWTH, growth
+        )
+        yield Result(f"Gateway's growth, {size_text(size)} {way}", {}, verdict, "ways")

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from tests.e2e.support.load import pids_of_ducklings
 from tests.e2e.support.processes import memory_of
 
-from ..lab import Lab
-from ..report import Result, Verdict
+from ..lab import Lab, small_tables
+from ..report import Result, Verdict, unjudged
 
 ROW = "11"
 TABLES = 20
@@ -22,13 +22,14 @@ def private_bytes(pid: int) -> int:
 
 
 def measure(lab: Lab) -> Iterator[Result]:
-    count = lab.scale.repeats(1000)
-    tables = "".join(f"CREATE TABLE t{n} AS FROM range(1000);" for n in range(TABLES))
+    is_large = lab.scale.size > 1
+    count = 1 + FLOCK if is_large else lab.scale.repeats(1000)
+    tables = 2000 if is_large else TABLES
     with lab.own_server("--cooldown", "1h") as server, contextlib.ExitStack() as sessions:
         for made in range(0, count, 1 + FLOCK):
             account = server.account()
             with account.connect() as writer:
-                writer.execute(tables)
+                writer.execute(small_tables("main", tables))
                 writer.execute("CHECKPOINT")
             reader = account.read_scaling()
             for _ in range(min(FLOCK, count - made - 1)):
@@ -41,4 +42,6 @@ def measure(lab: Lab) -> Iterator[Result]:
         }
     for kind, size in sizes.items():
         verdict = Verdict(f"{size / 1e6:.1f} MB private each", "<= 6 MB", size <= TARGET)
-        yield Result(f"{len(pids)} idle ducklings: the {kind}", {}, verdict)
+        if is_large:
+            verdict = unjudged(verdict.measured)
+        yield Result(f"{len(pids)} idle ducklings with {tables} tables: the {kind}", {}, verdict)

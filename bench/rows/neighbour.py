@@ -21,7 +21,7 @@ ROWS = 10_000_000
 
 
 @contextlib.contextmanager
-def storm(conninfo: str) -> Iterator[None]:
+def storm(conninfo: str, sessions: int) -> Iterator[None]:
     done = threading.Event()
 
     def keep_asking() -> None:
@@ -29,8 +29,8 @@ def storm(conninfo: str) -> Iterator[None]:
             while not done.is_set():
                 connection.execute(STORM_SQL)
 
-    with ThreadPoolExecutor(REPLICAS) as pool:
-        askers = [pool.submit(keep_asking) for _ in range(REPLICAS)]
+    with ThreadPoolExecutor(sessions) as pool:
+        askers = [pool.submit(keep_asking) for _ in range(sessions)]
         try:
             time.sleep(0.5)  # until every replica has started
             yield
@@ -61,7 +61,9 @@ def measure(lab: Lab) -> Iterator[Result]:
             sql = calibrate(session, rows)
             for _ in range(min(lab.scale.rounds, 2)):
                 alone += session.run(sql, count=count).seconds
-                with storm(lab.conninfo(noisy.read_scaling())):
+                with storm(
+                    lab.conninfo(noisy.read_scaling()), max(REPLICAS, lab.scale.of(REPLICAS))
+                ):
                     crowded += session.run(sql, count=count).seconds
     before, after = percentile(alone, 99), percentile(crowded, 99)
     verdict = at_most(5, after / before, f"alone ({duration(before)})")

@@ -10,7 +10,7 @@ from tests.e2e.support.paths import FLIGHTS, clean_environment
 from tests.e2e.support.server import Account
 from tests.e2e.support.syncing import LOOPBACK, Sync, link, workers
 
-from ..lab import Lab
+from ..lab import FLIGHTS_IN_FILE, Lab, repeat_flights
 from ..report import BARE, BROOD, Result, Verdict, at_most
 
 ROW = "16"
@@ -19,11 +19,11 @@ MIB = 1 << 20
 
 def measure(lab: Lab) -> Iterator[Result]:
     with lab.own_server() as far, lab.own_server(*LOOPBACK) as near:
-        source, rounds = far.admin.connect(), min(lab.scale.rounds, 3)
-        count = lab.scale.of(3_000_000)
+        source, rounds = far.admin.connect(), lab.scale.few
+        count = lab.scale.of(FLIGHTS_IN_FILE)
         source.execute(
             f"CREATE TABLE flights AS SELECT row_number() OVER () AS id, * "
-            f"FROM '{far.admin.upload(FLIGHTS)}' LIMIT {count}"
+            f"FROM ({repeat_flights(far.admin.upload(FLIGHTS), count)})"
         )
         dataset = link(near.admin, far.admin).dataset("flights", incremental_column="id").ready()
         near.admin.connect().execute("CREATE TABLE piped AS FROM flights LIMIT 0")
@@ -44,7 +44,9 @@ def measure(lab: Lab) -> Iterator[Result]:
             )
             seconds, _ = _run(dataset)
             verdict = at_most(0.1 + percent / 50, seconds / full, "a full run")
-            yield Result(f"Sync again, with {percent}% new rows", {BROOD: seconds}, verdict)
+            yield Result(
+                f"Sync again, with {percent}% new rows", {BROOD: seconds}, verdict, "again"
+            )
 
 
 def _run(dataset: Sync, **how: object) -> tuple[float, int]:

@@ -82,10 +82,10 @@ def measure(lab: Lab) -> Iterator[Result]:
                 work = f"{operation}, {size_text(large)}{variant}"
                 baseline = f"{size_text(small)} ({duration(times['small'])})"
                 ratio = times["large"] / times["small"]
-                yield Result(work, {BROOD: times["large"]}, at_most(2, ratio, baseline))
+                yield Result(work, {BROOD: times["large"]}, at_most(2, ratio, baseline), "time")
                 limit = f"<= {size_text(BYTES_WRITTEN)}"
-                verdict = Verdict(size_text(written), limit, written <= BYTES_WRITTEN)
-                yield Result(f"{work}: bytes written", {}, verdict)
+                verdict = Verdict(size_text(written), limit, written <= BYTES_WRITTEN, written)
+                yield Result(f"{work}: bytes written", {}, verdict, "bytes")
 
         yield from time_all("large", "")
         yield from time_all("large", ", " + add_snapshots(session, "large", lab.scale))

@@ -1,23 +1,51 @@
 """The benchmark runs. Its figures are not judged here."""
 
+import json
 import re
 import sys
 import tempfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
 from support.client import run
 from support.paths import ROOT
 
+PAGE = "Before\n<!-- make figures -->\nstale\n<!-- end -->\nAfter\n"
 
-def bench(folder, *arguments):
-    """Returns the printed table as a dict for each line, and the finished process."""
-    command = [sys.executable, "-m", "bench", "--scale=quick", f"--folder={folder}", *arguments]
-    done = run(*command, env={"PYTHONPATH": str(ROOT)}, check=False)
-    lines = [line for line in done.stdout.splitlines() if line.startswith("|")]
+
+def table_in(text):
+    """A dict for each line."""
+    lines = [line for line in text.splitlines() if line.startswith("|")]
     header, _, *body = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
-    return [dict(zip(header, cells, strict=True)) for cells in body], done
+    return [dict(zip(header, cells, strict=True)) for cells in body]
+
+
+def python(module, *arguments):
+    return run(sys.executable, "-m", module, *arguments, env={"PYTHONPATH": str(ROOT)}, check=False)
+
+
+def bench(folder, results, *arguments):
+    """Returns the printed table."""
+    done = python(
+        "bench", "--scale=quick", f"--folder={folder}", f"--results={results}", *arguments
+    )
+    assert done.returncode == 0, done.stderr
+    return table_in(done.stdout)
+
+
+def publish(results, idle):
+    """As if the quick run had been a full one."""
+    (results / "v1/full").mkdir(exist_ok=True)
+    for file in results.glob("v1/quick/*.json"):
+        kept = json.loads(file.read_text())
+        kept["conditions"] |= {"scale": "full", "idle": idle}
+        (results / "v1/full" / file.name).write_text(json.dumps(kept))
+    (results / "docs").mkdir(exist_ok=True)
+    for page in "README.md", "docs/performance.md":
+        (results / page).write_text(PAGE)
+    return python("bench.publish", f"--results={results}", f"--into={results}")
 
 
 @pytest.fixture
@@ -29,21 +57,31 @@ def folder():
 
 
 @pytest.mark.heavy
-def test_every_row_is_measured_and_nothing_is_left_behind(folder, postgres):
-    table, done = bench(folder, "--peer", "rival", postgres.conninfo())
-    assert done.returncode == 0, done.stderr
-    assert len({line["#"] for line in table}) == len(list(ROOT.glob("bench/rows/[!_]*.py")))
+def test_every_row_is_measured_and_published_and_nothing_is_left_behind(folder, tmp_path, postgres):
+    table = bench(folder, tmp_path, "--peer", "rival", postgres.conninfo())
+    rows = {line["#"] for line in table}
+    assert len(rows) == len(list(ROOT.glob("bench/rows/[!_]*.py")))
     assert all(bool(line["Target"]) == (line["Holds"] in ("yes", "NO")) for line in table)
-    shared_work = [line for line in table if line["#"] != "8"]  # there PostgreSQL is a yardstick
-    assert all(bool(line["rival"]) == bool(line["PostgreSQL"]) for line in shared_work)
+    assert {line["#"] for line in table if line["rival"]} >= {"1", "2", "3", "5", "6", "7", "15"}
     assert list(folder.iterdir()) == []
     with postgres.connect() as peer:
         assert peer.value("SELECT to_regnamespace('brood_bench')") is None
 
+    assert "busy machine" in publish(tmp_path, idle=False).stderr
+    assert (tmp_path / "README.md").read_text() == PAGE
+    assert publish(tmp_path, idle=True).returncode == 0
+    page = (tmp_path / "docs/performance.md").read_text()
+    assert page.startswith("Before\n") and page.endswith("After\n") and "stale" not in page
+    folded = table_in(page)
+    assert {line["#"] for line in folded} == rows and len(folded) < len(table) / 2
+    missed = [{line["#"] for line in each if line["Holds"] == "NO"} for each in (folded, table)]
+    assert missed[0] == missed[1]
+    assert len(table_in((tmp_path / "README.md").read_text())) == 6
+    assert "rival" in ElementTree.parse(tmp_path / "docs/performance.svg").getroot().itertext()
+
 
 @pytest.mark.heavy
-def test_rows_can_be_chosen_and_run_over_tls(folder):
-    table, done = bench(folder, "--tls", "--rows", "3")
-    assert done.returncode == 0, done.stderr
+def test_rows_can_be_chosen_and_run_over_tls(folder, tmp_path):
+    table = bench(folder, tmp_path, "--tls", "--rows", "3")
     assert [line["Work"] for line in table] == ["SELECT 1, simple", "SELECT 1, prepared"]
     assert all(re.fullmatch(r"[\d.]+ [um]?s", line["Brood"]) for line in table)
