@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "base/id.h"
+#include "base/field.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "catalog/migrate.h"
@@ -14,6 +14,7 @@ struct catalog {
     struct line *line; /* during a transaction that has not failed */
     json_t *results;
     bool in_transaction;
+    bool is_casual;
     bool failed;
     struct error failure;
     struct buffer pins;
@@ -60,8 +61,8 @@ static void submit(struct catalog *catalog, struct statement *statement, int64_t
 {
     if (catalog->failed)
         return;
-    bool is_repeatable = !catalog->line && (text_after(statement->sql, "SELECT ") ||
-                                            statement->sql == catalog->pool->origin.begin);
+    bool is_repeatable =
+        !catalog->line && (text_after(statement->sql, "SELECT ") || statement->begins);
     bool ok = attempt(catalog, statement, asked_at);
     if (!ok && is_repeatable && error_is(&catalog->failure, SQLSTATE_CONNECTION_FAILURE))
         ok = attempt(catalog, statement, asked_at);
@@ -159,12 +160,42 @@ size_t catalog_run(struct catalog *catalog, const char *sql, const char *types, 
     return catalog->failed ? 0 : changes;
 }
 
+void catalog_queue(struct catalog *catalog, const char *sql, const char *types, ...)
+{
+    assert(catalog->in_transaction);
+    va_list arguments;
+    va_start(arguments, types);
+    execute(catalog, (struct statement){.sql = sql, .is_queued = true}, types, &arguments);
+    va_end(arguments);
+}
+
+int64_t catalog_now(struct catalog *catalog)
+{
+    const char *sql = catalog->pool->origin.driver->read_clock;
+    return sql ? field_integer(catalog_row(catalog, sql, ""), "now") : clock_wall();
+}
+
 void catalog_begin(struct catalog *catalog)
 {
     int64_t asked_at = clock_steady();
     pthread_mutex_lock(&catalog->pool->writing);
     catalog->in_transaction = true;
-    submit(catalog, &(struct statement){.sql = catalog->pool->origin.begin}, asked_at);
+    submit(catalog, &(struct statement){.sql = catalog->pool->origin.begin, .begins = true},
+           asked_at);
+}
+
+void catalog_begin_casual(struct catalog *catalog, const char *key)
+{
+    const struct driver *driver = catalog->pool->origin.driver;
+    if (!driver->begin_casual) {
+        catalog_begin(catalog);
+        return;
+    }
+    catalog->in_transaction = catalog->is_casual = true;
+    submit(catalog, &(struct statement){.sql = driver->begin_casual, .begins = true},
+           clock_steady());
+    if (key)
+        catalog_queue(catalog, driver->lock_key, "s", key);
 }
 
 static void end_transaction(struct catalog *catalog, const char *sql)
@@ -173,7 +204,9 @@ static void end_transaction(struct catalog *catalog, const char *sql)
         return;
     catalog->in_transaction = false;
     catalog_run_script(catalog, sql);
-    pthread_mutex_unlock(&catalog->pool->writing);
+    if (!catalog->is_casual)
+        pthread_mutex_unlock(&catalog->pool->writing);
+    catalog->is_casual = false;
 }
 
 /* A node's row is deleted under the lock that this transaction has. */

@@ -95,9 +95,21 @@ json_t *catalog_row(struct catalog *catalog, const char *sql, const char *types,
 /* Returns how many rows changed. Outside a transaction it is one of its own. */
 size_t catalog_run(struct catalog *catalog, const char *sql, const char *types, ...);
 
+/* The same inside a transaction, without waiting for the outcome, so that many rows cost one round
+ * trip. A failure may show only at the next statement that does wait, or at the commit. */
+void catalog_queue(struct catalog *catalog, const char *sql, const char *types, ...);
+
+/* The wall time by the one clock that all nodes share. */
+int64_t catalog_now(struct catalog *catalog);
+
 /* Writing transactions run one at a time, across all nodes, so keep them short: never wait for a
  * duckling or for a database's head inside one. */
 void catalog_begin(struct catalog *catalog);
+
+/* In PostgreSQL, its statements wait only for transactions with the same `key`, if that is not
+ * NULL, and a crash may lose it after it has committed. Use no other connection inside it. */
+void catalog_begin_casual(struct catalog *catalog, const char *key);
+
 MUST_USE bool catalog_commit(struct catalog *catalog, struct error *err);
 void catalog_rollback(struct catalog *catalog);
 

@@ -23,6 +23,8 @@ struct statement {
     const struct parameter *parameters;
     int count;
     bool is_lone_write; /* a transaction of its own, which waits its turn like any other */
+    bool is_queued;     /* its failure may be left to whatever comes next */
+    bool begins;        /* a transaction */
     json_t *rows;       /* to append to */
     size_t changes;
 };
@@ -50,6 +52,11 @@ struct driver {
 
     /* `*plan` starts out NULL, and is kept for this connection and this SQL. */
     bool (*execute)(void *connection, void **plan, struct statement *statement, struct error *err);
+
+    /* Statements that only a server needs. */
+    const char *begin_casual;
+    const char *lock_key;   /* $1, until the transaction ends */
+    const char *read_clock; /* as `now` */
 };
 
 #endif

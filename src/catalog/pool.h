@@ -1,5 +1,5 @@
 /* catalog/pool.h - the driver's connections. A borrower has one only for a statement or for a
- * transaction, and one transaction runs at a time, so a few are enough for any number of borrowers.
+ * transaction, and only one at a time may need a second. So a few serve any number of borrowers.
  */
 #ifndef BROOD_CATALOG_POOL_H
 #define BROOD_CATALOG_POOL_H

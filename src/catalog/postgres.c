@@ -12,7 +12,8 @@
 #include "catalog/pool.h"
 
 #define CONNECTIONS       8
-#define ASIDE_CONNECTIONS 2
+#define ASIDE_CONNECTIONS 3
+#define MOST_QUEUED       256
 #define STATEMENT_TIMEOUT MINUTE
 
 /* What SQLite's one writer becomes. The number spells "brood". */
@@ -44,6 +45,7 @@ static const struct access to_serve_aside = {"off", false};
 struct connection {
     PGconn *server;
     const struct access *access;
+    int unread; /* results that are on their way, and that only matter if they are errors */
 };
 
 /* Only the first line is kept: the rest is advice for a person at psql. */
@@ -92,10 +94,12 @@ static bool receive(PGconn *server, PGresult **last, struct error *err)
     }
 }
 
-static bool receive_and_drop(PGconn *server, struct error *err)
+static bool catch_up(struct connection *connection, struct error *err)
 {
     PGresult *result = NULL;
-    bool ok = receive(server, &result, err);
+    bool ok = true;
+    for (; ok && connection->unread > 0; connection->unread--)
+        ok = receive(connection->server, &result, err);
     PQclear(result);
     return ok;
 }
@@ -103,15 +107,19 @@ static bool receive_and_drop(PGconn *server, struct error *err)
 static bool run_script(void *opened, const char *sql, struct error *err)
 {
     static const char type[] = " TEXT";
-    PGconn *server = ((struct connection *)opened)->server;
+    struct connection *connection = opened;
+    PGconn *server = connection->server;
+    if (!catch_up(connection, err))
+        return false;
+
     struct buffer script = {0};
     for (const char *found; (found = strstr(sql, type)); sql = found + strlen(type))
         buffer_printf(&script, "%.*s%s" BYTEWISE, (int)(found - sql), sql, type);
     buffer_add_text(&script, sql);
-    bool ok = PQsendQuery(server, buffer_text(&script)) ? receive_and_drop(server, err)
-                                                        : explain(server, NULL, err);
+    bool sent = PQexitPipelineMode(server) && PQsendQuery(server, buffer_text(&script));
     buffer_free(&script);
-    return ok;
+    connection->unread++;
+    return sent ? catch_up(connection, err) : explain(server, NULL, err);
 }
 
 static bool send_prepare(PGconn *server, const char *name, const struct statement *statement)
@@ -226,10 +234,16 @@ static bool execute(void *opened, void **plan, struct statement *statement, stru
         (prepares && !send_prepare(server, name, statement)) ||
         !send_execute(server, name, statement) || !PQpipelineSync(server))
         return explain(server, NULL, err);
-    return (!locks || receive_and_drop(server, err)) &&
-           (!prepares || receive_and_drop(server, err)) && receive_rows(server, statement, err) &&
-           receive_and_drop(server, err) &&
-           (PQexitPipelineMode(server) || explain(server, NULL, err));
+
+    connection->unread += locks + prepares;
+    if (statement->is_queued) {
+        connection->unread += 2; /* its rows, and the end */
+        return connection->unread < MOST_QUEUED || catch_up(connection, err);
+    }
+    if (!catch_up(connection, err) || !receive_rows(server, statement, err))
+        return false;
+    connection->unread++;
+    return catch_up(connection, err);
 }
 
 /* All that a server says unasked is that it is closing the connection. */
@@ -294,7 +308,7 @@ static void ignore_notice(void *context, const char *message)
 static void *open_connection(const struct origin *origin, struct error *err)
 {
     struct connection *connection = memory_new(1, sizeof *connection);
-    *connection = (struct connection){dial(origin), origin->access};
+    *connection = (struct connection){.server = dial(origin), .access = origin->access};
     PQsetNoticeProcessor(connection->server, ignore_notice, NULL);
     if (PQstatus(connection->server) == CONNECTION_OK ? set_up(connection, origin->timeout, err)
                                                       : explain(connection->server, NULL, err))
@@ -303,8 +317,16 @@ static void *open_connection(const struct origin *origin, struct error *err)
     return NULL;
 }
 
-static const struct driver postgres = {open_connection, close_connection, is_lost, run_script,
-                                       execute};
+static const struct driver postgres = {
+    .open = open_connection,
+    .close = close_connection,
+    .is_lost = is_lost,
+    .run_script = run_script,
+    .execute = execute,
+    .begin_casual = "BEGIN; SET LOCAL synchronous_commit = off",
+    .lock_key = "SELECT pg_advisory_xact_lock(0, hashtext($1))",
+    .read_clock = "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint AS now",
+};
 
 /* libpq quotes what it cannot parse, and takes the rest of a password that has a bare "@" or "/"
  * for a host or a database, which its errors then name. */

@@ -123,8 +123,13 @@ static bool execute(void *db, void **prepared, struct statement *statement, stru
     return ok;
 }
 
-static const struct driver sqlite = {open_connection, close_connection, is_lost, run_script,
-                                     execute};
+static const struct driver sqlite = {
+    .open = open_connection,
+    .close = close_connection,
+    .is_lost = is_lost,
+    .run_script = run_script,
+    .execute = execute,
+};
 
 static struct catalog_pool *open_pool(const char *path, const struct access *access,
                                       const struct catalog_schema *schema, struct error *err)

@@ -24,15 +24,15 @@ static void save_record(struct catalog *saved, const char *organization_id,
 {
     char *sql = redact_sql(record->sql);
     char *message = redact_text(record->message);
-    catalog_run(saved,
-                "INSERT INTO queries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,"
-                "  $13, $14, $15, $16, $17, $18, $19, $20, $21)",
-                "sisssiIIIIIIIIbssssss", organization_id, &entry->account_id, entry->account,
-                entry->duckling, entry->size->name, &record->connection_id,
-                (int64_t)record->process_id, record->number, MIN(record->started_at, entry->at),
-                record->elapsed, record->waited, record->cpu_time, record->bytes_in,
-                record->bytes_out, record->cache_hit, sql, record->tag, record->sqlstate, message,
-                record->application, record->session_name);
+    catalog_queue(saved,
+                  "INSERT INTO queries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,"
+                  "  $13, $14, $15, $16, $17, $18, $19, $20, $21)",
+                  "sisssiIIIIIIIIbssssss", organization_id, &entry->account_id, entry->account,
+                  entry->duckling, entry->size->name, &record->connection_id,
+                  (int64_t)record->process_id, record->number, MIN(record->started_at, entry->at),
+                  record->elapsed, record->waited, record->cpu_time, record->bytes_in,
+                  record->bytes_out, record->cache_hit, sql, record->tag, record->sqlstate, message,
+                  record->application, record->session_name);
     free(message);
     free(sql);
 }
@@ -41,14 +41,14 @@ static void save_entry(struct usage *usage, struct catalog *saved, const char *o
                        const struct entry *entry)
 {
     const struct work *bill = &entry->bill;
-    catalog_run(saved,
-                "INSERT INTO compute VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) "
-                "ON CONFLICT (organization_id, hour, account_id, duckling, size) DO UPDATE SET"
-                "  cpu_time = compute.cpu_time + $8, uptime = compute.uptime + $9,"
-                "  statements = compute.statements + $10, cache_hits = compute.cache_hits + $11",
-                "sIisssbIIII", organization_id, entry->at - entry->at % HOUR, &entry->account_id,
-                entry->duckling, entry->size->name, entry->account, entry->read_scaling,
-                bill->cpu_time, bill->uptime, bill->statements, bill->cache_hits);
+    catalog_queue(saved,
+                  "INSERT INTO compute VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) "
+                  "ON CONFLICT (organization_id, hour, account_id, duckling, size) DO UPDATE SET"
+                  "  cpu_time = compute.cpu_time + $8, uptime = compute.uptime + $9,"
+                  "  statements = compute.statements + $10, cache_hits = compute.cache_hits + $11",
+                  "sIisssbIIII", organization_id, entry->at - entry->at % HOUR, &entry->account_id,
+                  entry->duckling, entry->size->name, entry->account, entry->read_scaling,
+                  bill->cpu_time, bill->uptime, bill->statements, bill->cache_hits);
     if (entry->records.length == 0 || usage->config->history_rows == 0)
         return;
     json_object_set_new(usage->grown, entry->account_id.text, json_true());
@@ -157,12 +157,12 @@ static void measure_organization(struct usage *usage, const char *organization_i
     const char *account_id;
     const json_t *total;
     json_object_foreach (totals, account_id, total)
-        catalog_run(saved,
-                    "INSERT INTO storage VALUES ($1, $2, $3, $4, $5) "
-                    "ON CONFLICT (organization_id, day, account_id) DO UPDATE SET bytes = $5 "
-                    "WHERE storage.bytes < $5",
-                    "sIssI", organization_id, now - now % DAY, account_id,
-                    field_text(total, "name"), field_integer(total, "bytes"));
+        catalog_queue(saved,
+                      "INSERT INTO storage VALUES ($1, $2, $3, $4, $5) "
+                      "ON CONFLICT (organization_id, day, account_id) DO UPDATE SET bytes = $5 "
+                      "WHERE storage.bytes < $5",
+                      "sIssI", organization_id, now - now % DAY, account_id,
+                      field_text(total, "name"), field_integer(total, "bytes"));
     commit(saved);
 }
 

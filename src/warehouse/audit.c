@@ -189,26 +189,30 @@ void audit_token_used(struct audit *audit, const struct id *token_id)
     pthread_mutex_unlock(&audit->mutex);
 }
 
+/* A batch is written again if its commit went unanswered. New entries are in nobody's way. */
 static bool write_batch(struct catalog *catalog, const struct batch *batch, struct error *err)
 {
-    catalog_begin(catalog);
+    if (json_object_size(batch->uses) > 0)
+        catalog_begin(catalog);
+    else
+        catalog_begin_casual(catalog, NULL);
     size_t i;
     const json_t *entry;
     json_array_foreach (batch->entries, i, entry)
-        catalog_run(catalog,
-                    "INSERT INTO audit_log (organization_id, id, logged_at, username, token_id,"
-                    "  peer, action, sqlstate, details) "
-                    "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-                    "ssIssssss", field_text(entry, "organization_id"), field_text(entry, "id"),
-                    field_integer(entry, "logged_at"), field_text(entry, "username"),
-                    field_text(entry, "token_id"), field_text(entry, "peer"),
-                    field_text(entry, "action"), field_text(entry, "sqlstate"),
-                    field_text(entry, "details"));
+        catalog_queue(catalog,
+                      "INSERT INTO audit_log (organization_id, id, logged_at, username, token_id,"
+                      "  peer, action, sqlstate, details) "
+                      "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING",
+                      "ssIssssss", field_text(entry, "organization_id"), field_text(entry, "id"),
+                      field_integer(entry, "logged_at"), field_text(entry, "username"),
+                      field_text(entry, "token_id"), field_text(entry, "peer"),
+                      field_text(entry, "action"), field_text(entry, "sqlstate"),
+                      field_text(entry, "details"));
     const char *token_id;
     const json_t *time;
     json_object_foreach (batch->uses, token_id, time)
-        catalog_run(catalog, "UPDATE tokens SET last_used_at = $2 WHERE id = $1", "sI", token_id,
-                    (int64_t)json_integer_value(time));
+        catalog_queue(catalog, "UPDATE tokens SET last_used_at = $2 WHERE id = $1", "sI", token_id,
+                      (int64_t)json_integer_value(time));
     return catalog_commit(catalog, err);
 }
 
