@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#define MOST_USED (INT64_MAX / 2 / ALLOWANCE_MINUTES)
+
 static void move_to(struct allowance *allowance, int64_t now)
 {
     int64_t minute = MAX(now / MINUTE, allowance->minute);
@@ -12,10 +14,17 @@ static void move_to(struct allowance *allowance, int64_t now)
 
 void allowance_charge(struct allowance *allowance, int64_t cpu_time, int64_t now)
 {
-    const int64_t most = INT64_MAX / 2 / ALLOWANCE_MINUTES;
     move_to(allowance, now);
     int64_t *used = &allowance->used[allowance->minute % ALLOWANCE_MINUTES];
-    *used += MIN(MAX(cpu_time, 0), most - *used);
+    *used += MIN(MAX(cpu_time, 0), MOST_USED - *used);
+}
+
+void allowance_raise(struct allowance *allowance, int64_t minute, int64_t cpu_time)
+{
+    move_to(allowance, minute * MINUTE);
+    int64_t *used = &allowance->used[minute % ALLOWANCE_MINUTES];
+    if (minute > allowance->minute - ALLOWANCE_MINUTES)
+        *used = MAX(*used, MIN(cpu_time, MOST_USED));
 }
 
 int64_t allowance_wait(struct allowance *allowance, int64_t limit, int64_t now)

@@ -14,6 +14,9 @@ struct allowance {
 
 void allowance_charge(struct allowance *allowance, int64_t cpu_time, int64_t now);
 
+/* Takes `cpu_time` as what was used in that minute, unless more is known. */
+void allowance_raise(struct allowance *allowance, int64_t minute, int64_t cpu_time);
+
 /* How long it will be until less than `limit` has been used; 0 if that is so now. */
 int64_t allowance_wait(struct allowance *allowance, int64_t limit, int64_t now);
 

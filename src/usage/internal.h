@@ -33,14 +33,24 @@ struct usage {
     struct running *running;
     struct limited *limited;
 
-    pthread_mutex_t saving; /* also guards the next two */
+    pthread_mutex_t saving; /* also guards the next */
     json_t *grown;          /* the accounts whose history has grown since it was trimmed, as keys */
+
     int64_t expired_at;
 };
 
-/* Frees the entries. */
+/* Frees the entries, or leaves them all if the catalog is out of reach. */
 void entries_save(struct usage *usage, struct entries *entries);
+void entries_free(struct entries *entries);
 
-void saved_expire(struct usage *usage);
+void saved_trim(struct usage *usage);
+
+/* Takes in {token: {cpu, limit}}. The caller owns the result: how long each token that has reached
+ * its limit must wait. Does not block. */
+MUST_USE json_t *charges_take(struct usage *usage, const struct id *account_id, json_t *charges);
+void charges_save(struct usage *usage);
+
+/* Frees what has no bearing from `now` on. */
+void charges_forget(struct usage *usage, int64_t now);
 
 #endif

@@ -7,6 +7,7 @@
 #include "collector/footprint.h"
 #include "config/config.h"
 #include "ipc/query_record.h"
+#include "usage/allowance.h"
 #include "usage/internal.h"
 #include "usage/redact.h"
 
@@ -57,45 +58,68 @@ static void save_entry(struct usage *usage, struct catalog *saved, const char *o
         save_record(saved, organization_id, entry, &record);
 }
 
-void entries_save(struct usage *usage, struct entries *entries)
+void entries_free(struct entries *entries)
 {
-    if (STAILQ_EMPTY(entries))
-        return;
-    struct catalog *catalog = catalog_borrow(usage->catalogs);
-    struct catalog *saved = catalog_borrow(usage->saved);
-    catalog_begin(saved);
-    for (struct entry *next, *entry = STAILQ_FIRST(entries); entry; entry = next) {
-        next = STAILQ_NEXT(entry, link);
-        const json_t *account = catalog_row(
-            catalog, "SELECT organization_id FROM accounts WHERE id = $1", "i", &entry->account_id);
-        if (account)
-            save_entry(usage, saved, field_text(account, "organization_id"), entry);
+    for (struct entry *entry; (entry = STAILQ_FIRST(entries));) {
+        STAILQ_REMOVE_HEAD(entries, link);
         buffer_free(&entry->records);
         free(entry->duckling);
         free(entry->account);
         free(entry);
     }
-    commit(saved);
+}
+
+static int compare_entries(const void *one, const void *other)
+{
+    const struct entry *left = one, *right = other;
+    int order = strcmp(left->account_id.text, right->account_id.text);
+    order = order ? order : strcmp(left->duckling, right->duckling);
+    order = order ? order : strcmp(left->size->name, right->size->name);
+    return order ? order : (left->at > right->at) - (left->at < right->at);
+}
+
+/* Every node takes the rows of `compute` in the same order, so that none waits in a circle. */
+static void save_in_order(struct usage *usage, struct catalog *saved, const struct entries *entries)
+{
+    struct buffer copies = {0};
+    for (const struct entry *each = STAILQ_FIRST(entries); each; each = STAILQ_NEXT(each, link))
+        buffer_add(&copies, each, sizeof *each);
+    struct entry *sorted = (struct entry *)copies.data;
+    size_t count = copies.length / sizeof *sorted;
+    qsort(sorted, count, sizeof *sorted, compare_entries);
+
+    struct catalog *catalog = catalog_borrow(usage->catalogs);
+    const json_t *account = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || !id_equal(&sorted[i - 1].account_id, &sorted[i].account_id))
+            account = catalog_row(catalog, "SELECT organization_id FROM accounts WHERE id = $1",
+                                  "i", &sorted[i].account_id);
+        if (account)
+            save_entry(usage, saved, field_text(account, "organization_id"), &sorted[i]);
+    }
     catalog_return(catalog);
+    buffer_free(&copies);
 }
 
-static void delete_old(struct catalog *saved, const struct config *config)
+void entries_save(struct usage *usage, struct entries *entries)
 {
-    int64_t now = clock_wall();
-    catalog_run(saved, "DELETE FROM queries WHERE started_at < $1", "I",
-                now - config->history_retention);
-    catalog_run(saved, "DELETE FROM compute WHERE hour < $1", "I",
-                now - config->usage_retention - HOUR);
-    catalog_run(saved, "DELETE FROM storage WHERE day < $1", "I",
-                now - config->usage_retention - DAY);
-}
-
-void saved_expire(struct usage *usage)
-{
-    const struct config *config = usage->config;
-    pthread_mutex_lock(&usage->saving);
+    if (STAILQ_EMPTY(entries))
+        return;
+    struct error err;
     struct catalog *saved = catalog_borrow(usage->saved);
     catalog_begin(saved);
+    if (catalog_ok(saved, &err) || !error_is(&err, SQLSTATE_CONNECTION_FAILURE)) {
+        save_in_order(usage, saved, entries);
+        entries_free(entries);
+    }
+    commit(saved);
+}
+
+/* Each is a transaction of its own, since another node may be trimming in another order. */
+void saved_trim(struct usage *usage)
+{
+    pthread_mutex_lock(&usage->saving);
+    struct catalog *saved = catalog_borrow(usage->saved);
     const char *account_id;
     const json_t *unused;
     json_object_foreach (usage->grown, account_id, unused)
@@ -103,16 +127,32 @@ void saved_expire(struct usage *usage)
                     "DELETE FROM queries WHERE account_id = $1 AND started_at <= ("
                     "  SELECT started_at FROM queries WHERE account_id = $1"
                     "  ORDER BY started_at DESC LIMIT 1 OFFSET $2)",
-                    "sI", account_id, config->history_rows);
+                    "sI", account_id, usage->config->history_rows);
     json_object_clear(usage->grown);
-
-    /* This reads every row, so it is done seldom. */
-    if (clock_wall() - usage->expired_at >= MIN(HOUR, config->history_retention)) {
-        usage->expired_at = clock_wall();
-        delete_old(saved, config);
-    }
     commit(saved);
     pthread_mutex_unlock(&usage->saving);
+}
+
+void usage_expire(struct usage *usage)
+{
+    const struct config *config = usage->config;
+    int64_t now = clock_wall();
+    struct catalog *saved = catalog_borrow(usage->saved);
+    catalog_run(saved, "DELETE FROM attempts WHERE rested_at < $1", "I", now);
+
+    /* These read every row, so they are done seldom. */
+    if (now - usage->expired_at >= MIN(HOUR, config->history_retention)) {
+        usage->expired_at = now;
+        catalog_run(saved, "DELETE FROM queries WHERE started_at < $1", "I",
+                    now - config->history_retention);
+        catalog_run(saved, "DELETE FROM compute WHERE hour < $1", "I",
+                    now - config->usage_retention - HOUR);
+        catalog_run(saved, "DELETE FROM storage WHERE day < $1", "I",
+                    now - config->usage_retention - DAY);
+        catalog_run(saved, "DELETE FROM charges WHERE minute < $1", "I",
+                    now / MINUTE - ALLOWANCE_MINUTES);
+    }
+    commit(saved);
 }
 
 /* What several databases have in common counts once, for the oldest of them. So a clone costs only

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "config/config.h"
 #include "ipc/query_record.h"
-#include "usage/allowance.h"
 #include "usage/internal.h"
 #include "usage/redact.h"
 
@@ -24,12 +23,6 @@ extern const char embedded_usage_1_sql[];
 struct running {
     struct duckling *duckling;
     struct buffer records;
-    UT_hash_handle hh;
-};
-
-struct limited {
-    struct id key[2]; /* the account too, so that a duckling can charge only its own tokens */
-    struct allowance allowance;
     UT_hash_handle hh;
 };
 
@@ -56,25 +49,14 @@ struct usage *usage_open(const struct config *config, struct catalog_pool *catal
     return usage;
 }
 
-static void forget_tokens(struct usage *usage, int64_t now)
-{
-    struct limited *limited, *next;
-    pthread_mutex_lock(&usage->mutex);
-    HASH_ITER (hh, usage->limited, limited, next) {
-        if (allowance_wait(&limited->allowance, 1, now) == 0) {
-            HASH_DEL(usage->limited, limited); /* NOLINT: the analyzer loses track of the list */
-            free(limited);
-        }
-    }
-    pthread_mutex_unlock(&usage->mutex);
-}
-
 void usage_close(struct usage *usage)
 {
     if (!usage)
         return;
     entries_save(usage, &usage->unsaved);
-    forget_tokens(usage, clock_steady() + DAY);
+    entries_free(&usage->unsaved);
+    charges_save(usage);
+    charges_forget(usage, clock_wall() + DAY);
     catalog_pool_close(usage->saved);
     json_decref(usage->grown);
     free(usage);
@@ -124,52 +106,6 @@ static void set_running(struct usage *usage, struct duckling *duckling, struct b
     pthread_mutex_unlock(&usage->mutex);
 }
 
-/* Returns how long the token must do without. */
-static int64_t charge(struct usage *usage, const struct id *account_id, struct id token_id,
-                      int64_t cpu_time, int64_t limit)
-{
-    struct id key[2];
-    memcpy(&key[0], account_id, sizeof *key);
-    memcpy(&key[1], &token_id, sizeof *key);
-    struct limited *limited;
-    int64_t now = clock_steady();
-    int64_t wait = 0;
-    pthread_mutex_lock(&usage->mutex);
-    HASH_FIND(hh, usage->limited, key, sizeof key, limited);
-    if (!limited && cpu_time > 0) {
-        limited = memory_new(1, sizeof *limited);
-        memcpy(limited->key, key, sizeof key);
-        HASH_ADD(hh, usage->limited, key, sizeof key, limited);
-    }
-    if (limited) {
-        allowance_charge(&limited->allowance, cpu_time, now);
-        wait = allowance_wait(&limited->allowance, limit, now);
-    }
-    pthread_mutex_unlock(&usage->mutex);
-    return wait;
-}
-
-bool usage_check_token(struct usage *usage, const struct id *account_id, const struct id *token_id,
-                       int64_t limit, struct error *err)
-{
-    int64_t wait = charge(usage, account_id, *token_id, 0, limit);
-    return wait == 0 || query_record_refuse_cpu(limit, wait, err);
-}
-
-static json_t *charge_tokens(struct usage *usage, const struct id *account_id, json_t *charges)
-{
-    json_t *exhausted = json_object();
-    const char *token;
-    const json_t *each;
-    json_object_foreach (charges, token, each) {
-        int64_t wait = charge(usage, account_id, id_parse(token), field_integer(each, "cpu"),
-                              field_integer(each, "limit"));
-        if (wait > 0)
-            json_object_set_new(exhausted, token, json_integer(wait));
-    }
-    return exhausted;
-}
-
 static bool split_records(const struct buffer *all, struct buffer *ended, struct buffer *running)
 {
     struct reader reader = reader_of(all->data, all->length);
@@ -212,8 +148,8 @@ bool usage_take_report(struct usage *usage, struct duckling *duckling, const str
     add_entry(usage, duckling, duckling_bill(duckling), ended);
     set_running(usage, duckling, running);
     *reply = message_pack("{s:o}", "exhausted",
-                          charge_tokens(usage, &duckling_scope(duckling)->account_id,
-                                        json_object_get(report->body, "charges")));
+                          charges_take(usage, &duckling_scope(duckling)->account_id,
+                                       json_object_get(report->body, "charges")));
     return true;
 }
 
@@ -239,13 +175,20 @@ void usage_save(struct usage *usage, struct flocks *flocks, bool exact)
     usage->unsaved_bytes = 0;
     pthread_mutex_unlock(&usage->mutex);
     entries_save(usage, &entries);
+    charges_save(usage);
+
+    pthread_mutex_lock(&usage->mutex);
+    for (const struct entry *left = STAILQ_FIRST(&entries); left; left = STAILQ_NEXT(left, link))
+        usage->unsaved_bytes += sizeof *left + left->records.length;
+    STAILQ_CONCAT(&usage->unsaved, &entries);
+    pthread_mutex_unlock(&usage->mutex);
     pthread_mutex_unlock(&usage->saving);
 }
 
-void usage_expire(struct usage *usage)
+void usage_trim(struct usage *usage)
 {
-    forget_tokens(usage, clock_steady());
-    saved_expire(usage);
+    charges_forget(usage, clock_wall());
+    saved_trim(usage);
 }
 
 struct catalog *usage_borrow(struct usage *usage)

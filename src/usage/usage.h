@@ -29,10 +29,24 @@ void usage_note_death(struct usage *usage, struct duckling *duckling);
 MUST_USE bool usage_check_token(struct usage *usage, const struct id *account_id,
                                 const struct id *token_id, int64_t limit, struct error *err);
 
+/* A key has `burst` attempts at once, and regains one every `pause`. */
+struct ration {
+    int64_t burst;
+    int64_t pause;
+};
+
+/* Fails with 53401 if the key has none left, on whichever nodes it spent them. */
+MUST_USE bool usage_take_attempt(struct usage *usage, const struct ration *ration, const char *key,
+                                 struct error *err);
+void usage_return_attempt(struct usage *usage, const struct ration *ration, const char *key);
+
 /* Saves what has gathered. Unless `exact`, the uptime of idle ducklings may wait. */
 void usage_save(struct usage *usage, struct flocks *flocks, bool exact);
 
-/* Deletes what is past its retention or its account's number of rows. */
+/* Cuts the history of each account that has run statements here down to its number of rows. */
+void usage_trim(struct usage *usage);
+
+/* Deletes what is past its retention, whichever node saved it. For one thread. */
 void usage_expire(struct usage *usage);
 
 /* Measures what each account stores now, in that organization or with NULL in all. */

@@ -50,3 +50,17 @@ CREATE TABLE storage (
     bytes           BIGINT NOT NULL,
     PRIMARY KEY (organization_id, day, account_id)
 );
+
+-- The CPU time of tokens that have a limit on it, for an hour.
+CREATE TABLE charges (
+    account_id TEXT NOT NULL,
+    token_id   TEXT NOT NULL,
+    minute     BIGINT NOT NULL, -- counted from the epoch
+    cpu_time   BIGINT NOT NULL,
+    PRIMARY KEY (account_id, token_id, minute)
+);
+
+CREATE TABLE attempts (
+    key       TEXT PRIMARY KEY,
+    rested_at BIGINT NOT NULL -- when it will have all its attempts again
+);

@@ -27,6 +27,11 @@ static void save_usage(struct warehouse *warehouse)
     usage_save(warehouse->usage, warehouse->flocks, false);
 }
 
+static void trim_usage(struct warehouse *warehouse)
+{
+    usage_trim(warehouse->usage);
+}
+
 static void expire_usage(struct warehouse *warehouse)
 {
     usage_expire(warehouse->usage);
@@ -57,6 +62,7 @@ static const struct chore {
     {tokens_expire, MINUTE},
     {govern_flocks, 200 * MILLISECOND},
     {save_usage, SECOND},
+    {trim_usage, 3 * SECOND},
     {expire_usage, 3 * SECOND},
     {measure_storage, 15 * MINUTE},
     {uploads_expire, MINUTE},

@@ -43,7 +43,6 @@ bool save_admin_token(int folder_fd, const json_t *minted, struct error *err)
 
 static bool found_first(struct warehouse *warehouse, struct catalog *catalog, struct error *err)
 {
-    catalog_begin(catalog);
     const json_t *admin =
         organizations_insert(catalog, FIRST_ORGANIZATION,
                              (struct new_account){.name = FIRST_ADMIN, .is_operator = true}, err);
@@ -55,9 +54,11 @@ static bool found_first(struct warehouse *warehouse, struct catalog *catalog, st
     return save_admin_token(warehouse->folder_fd, minted, err) && catalog_commit(catalog, err);
 }
 
+/* Of the nodes that start together, the first to have the catalog's lock does it. */
 bool organizations_found_first(struct warehouse *warehouse, bool *founded, struct error *err)
 {
     struct catalog *catalog = catalog_borrow(warehouse->catalogs);
+    catalog_begin(catalog);
     *founded = !catalog_row(catalog, "SELECT 1 FROM organizations LIMIT 1", "");
     bool ok = catalog_ok(catalog, err) && (!*founded || found_first(warehouse, catalog, err));
     catalog_return(catalog);

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "warehouse/throttle.h"
+#include "usage/usage.h"
 
 #define SHORTEST_PASSWORD 8
 #define LONGEST_PASSWORD  1024
@@ -15,9 +15,10 @@
 
 static_assert(sizeof(struct password_hash) == crypto_pwhash_argon2id_STRBYTES, "a hash fits");
 
+static const struct ration for_target = {10, MINUTE};
+static const struct ration for_peer = {30, 10 * SECOND};
+
 struct passwords {
-    struct throttle *targets;
-    struct throttle *peers;
     pthread_mutex_t mutex;
     pthread_cond_t finished;
     int hashing;
@@ -26,8 +27,6 @@ struct passwords {
 struct passwords *passwords_new(void)
 {
     struct passwords *passwords = memory_new(1, sizeof *passwords);
-    passwords->targets = throttle_new(10, MINUTE);
-    passwords->peers = throttle_new(30, 10 * SECOND);
     pthread_mutex_init(&passwords->mutex, NULL);
     pthread_cond_init(&passwords->finished, NULL);
     return passwords;
@@ -35,10 +34,6 @@ struct passwords *passwords_new(void)
 
 void passwords_free(struct passwords *passwords)
 {
-    if (!passwords)
-        return;
-    throttle_free(passwords->targets);
-    throttle_free(passwords->peers);
     free(passwords);
 }
 
@@ -71,17 +66,9 @@ static bool compute(const char *password, struct password_hash *hash)
                                       crypto_pwhash_argon2id_MEMLIMIT_INTERACTIVE) == 0;
 }
 
-static bool take_turn(struct throttle *throttle, const char *key, struct error *err)
-{
-    if (throttle_take(throttle, key))
-        return true;
-    error_set(err, SQLSTATE_TOO_MANY_ATTEMPTS, "too many attempts");
-    return error_hint(err, "Try again in a minute.");
-}
-
 bool passwords_count_attempt(struct call *call, struct error *err)
 {
-    return take_turn(call->warehouse->passwords->peers, call->peer, err);
+    return usage_take_attempt(call->warehouse->usage, &for_peer, call->peer, err);
 }
 
 bool passwords_hash(struct call *call, const char *password, struct password_hash *hash,
@@ -103,8 +90,10 @@ bool passwords_verify(struct call *call, const char *target, const char *hash, c
                       struct error *err)
 {
     struct passwords *passwords = call->warehouse->passwords;
-    if (!passwords_count_attempt(call, err) || !take_turn(passwords->targets, target, err) ||
-        !begin_hash(passwords, err))
+    struct usage *usage = call->warehouse->usage;
+    struct secret_hash key = secret_hash(target); /* people type passwords into the wrong field */
+    if (!passwords_count_attempt(call, err) ||
+        !usage_take_attempt(usage, &for_target, key.text, err) || !begin_hash(passwords, err))
         return false;
     bool matches = hash && crypto_pwhash_argon2id_str_verify(hash, password, strlen(password)) == 0;
     if (!hash)
@@ -113,7 +102,7 @@ bool passwords_verify(struct call *call, const char *target, const char *hash, c
 
     if (!matches)
         return error_set(err, SQLSTATE_INVALID_PASSWORD, "password authentication failed");
-    throttle_give_back(passwords->peers, call->peer);
-    throttle_give_back(passwords->targets, target);
+    usage_return_attempt(usage, &for_peer, call->peer);
+    usage_return_attempt(usage, &for_target, key.text);
     return true;
 }

@@ -48,11 +48,3 @@ bool throttle_take(struct throttle *throttle, const char *key)
     pthread_mutex_unlock(&throttle->mutex);
     return allowed;
 }
-
-void throttle_give_back(struct throttle *throttle, const char *key)
-{
-    int64_t *rested_at = slot_of(throttle, key);
-    pthread_mutex_lock(&throttle->mutex);
-    *rested_at -= throttle->pause;
-    pthread_mutex_unlock(&throttle->mutex);
-}

@@ -17,6 +17,5 @@ void throttle_free(struct throttle *throttle);
 
 /* Returns false if the key has no turn left. */
 MUST_USE bool throttle_take(struct throttle *throttle, const char *key);
-void throttle_give_back(struct throttle *throttle, const char *key);
 
 #endif

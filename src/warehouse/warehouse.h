@@ -55,10 +55,12 @@ MUST_USE bool warehouse_authenticate(struct warehouse *warehouse, const char *to
                                      struct error *err);
 void principal_clear(struct principal *who);
 
-/* Mints a token on the strength of access to the data folder, which need not be locked. The caller
- * owns the result, whose `token` is the secret. */
-MUST_USE json_t *warehouse_recover_token(const char *data, const char *organization,
-                                         const char *username, struct error *err);
+/* Mints a token on the strength of access to the data folder, which need not be locked, or if that
+ * is NULL to the cluster's catalog at `url`. The caller owns the result, whose `token` is the
+ * secret. */
+MUST_USE json_t *warehouse_recover_token(const char *data, const char *url,
+                                         const char *organization, const char *username,
+                                         struct error *err);
 
 /* Makes the code that the operation `link_login` takes, once and for ADMIN_LINK_MINUTES, in place
  * of the first admin's password. It is no token, and dies with the process. Call this at most once.
