@@ -6,7 +6,6 @@ import os
 import pkgutil
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from . import rows
 from .figures import write_figures
 from .lab import SCALES, Lab
 from .report import BARE, BROOD, POSTGRES, Result, Table, engine_of
-from .results import DEFAULT_FOLDER, Conditions, Measured, keep, order_of
+from .results import DEFAULT_FOLDER, Conditions, Measured, Watch, describe_machine, keep, order_of
 from .session import BenchError
 
 Measure = Callable[[Lab], Iterator[Result]]
@@ -70,22 +69,27 @@ def main() -> int:
     peers = dict(arguments.peer)
     engines = {name: Path(library).resolve() for name, library in arguments.engine}
 
-    conditions = Conditions.now(arguments.scale, arguments.tls)
-    print(f"Measuring {conditions.describe()}.\n")
+    print(
+        f"Scale {arguments.scale}, TLS {'on' if arguments.tls else 'off'}; {describe_machine()}\n"
+    )
     table = Table([BROOD, BARE, POSTGRES, *peers, *map(engine_of, engines)])
-    failures = []
+    failures, disturbed = [], []
     with Lab(SCALES[arguments.scale], peers, arguments.tls, arguments.jdbc, engines) as lab:
         for row in dict.fromkeys(arguments.rows):
-            results, start = [], time.monotonic()
+            results, watch = [], Watch()
             try:
                 for result in lab.results(known[row]):
                     table.add(row, result)
                     results.append(result)
             except (BenchError, psycopg.Error) as error:
                 failures.append(f"could not finish row {row}: {error}")
-            keep(arguments.results, Measured(row, conditions, time.monotonic() - start, results))
+            conditions = Conditions(arguments.scale, arguments.tls, watch.was_idle())
+            keep(arguments.results, Measured(row, conditions, watch.seconds(), results))
+            disturbed += [] if conditions.idle else [row]
     write_figures(arguments.results, arguments.scale)
     print(f"\nThe table and the chart are in {arguments.results}")
+    if disturbed:
+        print(f"The machine was busy with other work during rows {' '.join(disturbed)}")
     for failure in failures:
         print(failure, file=sys.stderr)
     return 1 if failures else 0

@@ -1,10 +1,11 @@
 """Many people open one dashboard at once: the set-up that rows 7 to 8 share."""
 
-import os
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from tests.e2e.support.processes import cpu_seconds
 
 from .lab import FLIGHTS_IN_FILE, SCHEMA, Lab
 from .session import Person, Runs, Session, compare
@@ -23,11 +24,6 @@ def tiles(table: str, condition: str | None = None) -> list[str]:
     flights = f"(SELECT * FROM {table} WHERE {condition}) f" if condition else table
     text = (Path(__file__).parent / "queries/dashboard.sql").read_text()
     return text.split("\n", 1)[1].format(flights=flights).split(";")[:-1]
-
-
-def cpu_seconds(pids: Iterable[int]) -> float:
-    stats = (Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split() for pid in pids)
-    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
 
 
 @dataclass
@@ -89,9 +85,9 @@ def open_dashboards(
     def trial(venue: Venue) -> Runs:
         venue.prepare()
         crowd = [Person(venue.target(person), tiles_of(person)) for person in people]
-        before = cpu_seconds(venue.pids())
+        before = sum(map(cpu_seconds, venue.pids()))
         runs, commits = venue.session.run_crowd(crowd + loaders)
-        venue.cpu.append(cpu_seconds(venue.pids()) - before)
+        venue.cpu.append(sum(map(cpu_seconds, venue.pids())) - before)
         venue.commit_rates.append(commits / runs.seconds[0])
         return runs
 

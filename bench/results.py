@@ -1,20 +1,21 @@
 """A folder of results. It keeps the latest of each row at each scale, with and without TLS."""
 
+import contextlib
 import json
 import os
 import re
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
 
 from tests.e2e.support.paths import BUILD
+from tests.e2e.support.processes import descendants
 
 from .report import Result, Verdict
 
 DEFAULT_FOLDER = BUILD / "bench/results"
 VERSION = 1
-MOST_BUSY = 0.15  # of a machine that counts as idle
+MOST_BUSY = 0.1  # of one core, on a machine that counts as idle
 
 
 def order_of(row: str) -> tuple[int, str]:
@@ -22,32 +23,43 @@ def order_of(row: str) -> tuple[int, str]:
     return int(re.sub(r"\D", "", row)), row
 
 
-def _describe_machine() -> str:
+def describe_machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     cores = len(os.sched_getaffinity(0))
     return f"{cores} cores ({model[1] if model else os.uname().machine}) and {memory:.0f} GiB"
 
 
-def _is_idle() -> bool:
-    def idle_seconds() -> float:
-        return float(Path("/proc/uptime").read_text().split()[1]) / (os.cpu_count() or 1)
+def _others_cpu_seconds() -> float:
+    """Of all processes but the kernel's, ours, and those of our process group, such as a peer."""
+    ours, ticks = set(descendants(os.getpid())), 0
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            fields = (folder / "stat").read_text().rpartition(")")[2].split()
+            if int(folder.name) not in ours and int(fields[2]) not in (0, os.getpgrp()):
+                ticks += sum(map(int, fields[11:15]))  # with their children that have ended
+    return ticks / os.sysconf("SC_CLK_TCK")
 
-    start, before = time.monotonic(), idle_seconds()
-    time.sleep(0.5)
-    return (idle_seconds() - before) / (time.monotonic() - start) > 1 - MOST_BUSY
+
+class Watch:
+    """Tells how long a row took, and whether it had the machine to itself."""
+
+    def __init__(self) -> None:
+        self._start, self._others = time.monotonic(), _others_cpu_seconds()
+
+    def seconds(self) -> float:
+        return time.monotonic() - self._start
+
+    def was_idle(self) -> bool:
+        return _others_cpu_seconds() - self._others <= MOST_BUSY * max(1, self.seconds())
 
 
 @dataclass(frozen=True)
 class Conditions:
     scale: str
     tls: bool
-    machine: str
-    idle: bool  # just before the run
-
-    @classmethod
-    def now(cls, scale: str, tls: bool) -> Self:
-        return cls(scale, tls, _describe_machine(), _is_idle())
+    idle: bool
+    machine: str = field(default_factory=describe_machine)
 
     def describe(self) -> str:
         load = "otherwise idle" if self.idle else "**busy with other work**"

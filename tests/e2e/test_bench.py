@@ -36,16 +36,19 @@ def bench(folder, results, *arguments):
 
 
 def publish(results, idle):
-    """As if the quick run had been a full one."""
+    """As if the quick run had been a full one. Returns the README and the manual's page."""
     (results / "v1/full").mkdir(exist_ok=True)
     for file in results.glob("v1/quick/*.json"):
         kept = json.loads(file.read_text())
         kept["conditions"] |= {"scale": "full", "idle": idle}
         (results / "v1/full" / file.name).write_text(json.dumps(kept))
     (results / "docs").mkdir(exist_ok=True)
-    for page in "README.md", "docs/performance.md":
-        (results / page).write_text(PAGE)
-    return python("bench.publish", f"--results={results}", f"--into={results}")
+    pages = results / "README.md", results / "docs/performance.md"
+    for page in pages:
+        page.write_text(PAGE)
+    done = python("bench.publish", f"--results={results}", f"--into={results}")
+    assert done.returncode == 0, done.stderr
+    return [page.read_text() for page in pages]
 
 
 @pytest.fixture
@@ -67,16 +70,15 @@ def test_every_row_is_measured_and_published_and_nothing_is_left_behind(folder, 
     with postgres.connect() as peer:
         assert peer.value("SELECT to_regnamespace('brood_bench')") is None
 
-    assert "busy machine" in publish(tmp_path, idle=False).stderr
-    assert (tmp_path / "README.md").read_text() == PAGE
-    assert publish(tmp_path, idle=True).returncode == 0
-    page = (tmp_path / "docs/performance.md").read_text()
+    assert all("busy with other work" in page for page in publish(tmp_path, idle=False))
+    readme, page = publish(tmp_path, idle=True)
+    assert "busy" not in readme + page
     assert page.startswith("Before\n") and page.endswith("After\n") and "stale" not in page
     folded = table_in(page)
     assert {line["#"] for line in folded} == rows and len(folded) < len(table) / 2
     missed = [{line["#"] for line in each if line["Holds"] == "NO"} for each in (folded, table)]
     assert missed[0] == missed[1]
-    assert len(table_in((tmp_path / "README.md").read_text())) == 6
+    assert len(table_in(readme)) == 6
     assert "rival" in ElementTree.parse(tmp_path / "docs/performance.svg").getroot().itertext()
 
 
