@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/buffer.h"
@@ -105,10 +106,11 @@ static void print_lines(const struct invocation *call, const struct postgres_add
                   "can only read, and lasts %d days:\n\n"
                   "    psql '%s' \\\n        -c '" QUERY "'\n\n"
                   "Change them as their owner, and the replicas follow:\n\n"
-                  "    brood sql -d " DATABASE "%s%s\n\n"
+                  "    %s sql -d " DATABASE "%s%s\n\n"
                   "Anyone in the organization can attach the share, which copies nothing:\n\n"
                   "    ATTACH '%s';",
-                  TOKEN_DAYS, uri, option_text(call, "data") ? " --data " : "",
+                  TOKEN_DAYS, uri, program_invocation_name,
+                  option_text(call, "data") ? " --data " : "",
                   field_text_or(call->options, "data", ""), share_url);
     free(uri);
 }

@@ -155,6 +155,8 @@ def test_the_demo_can_run_twice_and_its_lines_work(start_server):
     second = client.run(BROOD, "demo", "--data", server.data).stdout
     assert first["share_url"] in second
     assert "ORD" in client.run("sh", "-c", re.search(r"psql .*\n.*", second)[0]).stdout
+    owner = re.search(r".* sql -d .*", second)[0]
+    assert "3000000" in client.run("sh", "-c", owner, stdin="SELECT count(*) FROM flights").stdout
     with client.connect(first["uri"]) as replica:
         assert replica.value("SELECT count(*) FROM flights") == 3_000_000
         assert ".rs." in replica.value("SELECT __md_duckling_id()")
