@@ -5,10 +5,10 @@
 
 #include <stddef.h>
 
-#include "sql/lexer.h"
+#include "compat/compat.h"
 
 /* What qualifies a macro's name. */
-#define MACRO_SCHEMA "md_information_schema.pg."
+#define MACRO_SCHEMA COMPAT_DATABASE "." COMPAT_SCHEMA "."
 
 enum macro_kind {
     MACRO_HELPER,           /* for the other macros and the rewriter alone */
@@ -27,6 +27,9 @@ struct macro {
     char name[MACRO_NAME_SIZE];
     enum macro_kind kind;
     size_t number; /* below MACROS_MAX */
+    struct lexer body;
+    bool is_listing;
+    listing_set listings; /* that a call of it reads */
 };
 
 /* The macro called `prefix` + `name`, in any letter case, or NULL. */

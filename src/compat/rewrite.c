@@ -16,6 +16,7 @@ struct rewrite {
     bool shadowed[MACROS_MAX]; /* the relations whose names the statement gives to its own CTEs */
     bool is_catalog_query;     /* then all of it is read as Postgres would */
     bool has_tables;
+    bool reads_row_counts;
 };
 
 /* Names */
@@ -61,6 +62,23 @@ static bool names_cte(const struct node *node)
            (node_is(next + 1, "(") || node_names(next + 1, "materialized not"));
 }
 
+/* Whether the statement names reltuples, or selects all columns straight from pg_class. */
+static bool reads_row_counts(const struct outline *outline)
+{
+    const struct node *starred = outline->first->parent; /* the bracket of such a query */
+    for (const struct node *node = outline->first; node < outline->end; node++) {
+        if (node_is(node, "select") && node->parent == starred)
+            starred = NULL;
+        else if (node_is(node, "*") && node->clause == CLAUSE_SELECT)
+            starred = node->parent;
+        else if (node_names(node, "reltuples") ||
+                 (node_names(node, "pg_class") && node->clause == CLAUSE_FROM &&
+                  node->parent == starred))
+            return true;
+    }
+    return false;
+}
+
 static void survey(struct rewrite *rewrite)
 {
     for (struct node *node = rewrite->outline.first; node < rewrite->outline.end; node++) {
@@ -72,6 +90,7 @@ static void survey(struct rewrite *rewrite)
             rewrite->is_catalog_query = true;
         rewrite->has_tables |= node->starts_table;
     }
+    rewrite->reads_row_counts = reads_row_counts(&rewrite->outline);
 }
 
 static void add_name(struct buffer *sql, const struct node *node,
@@ -82,8 +101,12 @@ static void add_name(struct buffer *sql, const struct node *node,
     free(name);
 }
 
-static void rewrite_relation(struct node *name, const struct macro *macro)
+static void rewrite_relation(const struct rewrite *rewrite, struct node *name,
+                             const struct macro *macro)
 {
+    const struct macro *counted = macro_find("brood_counted_", name->token);
+    if (counted && rewrite->reads_row_counts)
+        macro = counted;
     struct buffer sql = {0};
     if (name->operand == name - 4) {
         buffer_printf(&sql, "(FROM " MACRO_SCHEMA "%s() WHERE " MACRO_SCHEMA "brood_is_current(",
@@ -325,7 +348,7 @@ static void apply_rules(const struct rewrite *rewrite, struct node *node)
 {
     const struct macro *macro;
     if ((macro = relation_at(rewrite, node)))
-        rewrite_relation(node, macro);
+        rewrite_relation(rewrite, node, macro);
     else if ((macro = function_at(rewrite, node)))
         rewrite_function(node, macro);
     else if (templates_is_time_function(node->token) && is_call(node))

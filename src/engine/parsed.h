@@ -18,6 +18,7 @@ struct statement {
     duckdb_v2_sql_statement_handle parsed;
     enum statement_kind kind;
     bool uses_oids;
+    bool plans_anew;
 
     struct parameter *parameters;
     size_t parameter_count;

@@ -6,14 +6,7 @@
 #include "engine/document.h"
 #include "engine/encoder.h"
 #include "engine/parsed.h"
-
-/* Rows that were set aside. DuckDB's buffer manager holds them, and spills under pressure. */
-struct aside {
-    duckdb_v2_logical_type_handle *types; /* of the schema */
-    duckdb_v2_column_data_collection_handle rows;
-    duckdb_v2_column_data_collection_shared_scan_state_handle scan;
-    duckdb_v2_column_data_collection_worker_scan_state_handle worker;
-};
+#include "engine/pile.h"
 
 struct result {
     struct connection *connection;
@@ -30,7 +23,8 @@ struct result {
     size_t row;
     size_t chunk_size;
     duckdb_v2_result_handle source;
-    struct aside aside;
+    struct pile aside;
+    struct pile_reader aside_reader;
     struct error *loss; /* why the rows after `chunk` cannot be had */
 };
 
@@ -41,20 +35,12 @@ static void close_source(struct result *result)
         result->connection->running = NULL;
 }
 
-static void aside_clear(struct aside *aside)
-{
-    duckdb_v2_column_data_collection_worker_scan_state_destroy(&aside->worker);
-    duckdb_v2_column_data_collection_shared_scan_state_destroy(&aside->scan);
-    duckdb_v2_column_data_collection_destroy(&aside->rows);
-    free(aside->types);
-    aside->types = NULL;
-}
-
 static void end_rows(struct result *result)
 {
     duckdb_v2_data_chunk_destroy(&result->chunk);
     close_source(result);
-    aside_clear(&result->aside);
+    pile_reader_clear(&result->aside_reader);
+    pile_clear(&result->aside);
 }
 
 /* Remembers the failure, so that a reader who tries again never takes it for the end. */
@@ -65,20 +51,6 @@ static bool lose_rows(struct result *result, const struct error *err)
     result->loss = memory_new(1, sizeof *result->loss);
     *result->loss = *err;
     return false;
-}
-
-static DUCKDB_V2_ERROR read_aside(struct result *result, duckdb_v2_error_info_handle *info)
-{
-    struct aside *aside = &result->aside;
-    bool found = false;
-    DUCKDB_V2_ERROR code = duckdb_v2_data_chunk_create(result->connection->factory, aside->types,
-                                                       result->shape.count, &result->chunk, info);
-    if (!code)
-        code = duckdb_v2_column_data_collection_scan(aside->rows, aside->scan, aside->worker,
-                                                     result->chunk, &found, info);
-    if (!found)
-        duckdb_v2_data_chunk_destroy(&result->chunk);
-    return code;
 }
 
 static bool next_chunk(struct result *result, struct error *err)
@@ -93,7 +65,8 @@ static bool next_chunk(struct result *result, struct error *err)
     if (result->source)
         code = duckdb_v2_result_fetch_chunk(result->source, &result->chunk, &info);
     else if (result->aside.rows)
-        code = read_aside(result, &info);
+        code = pile_read(&result->aside, &result->aside_reader, result->connection->factory,
+                         &result->chunk, &info);
 
     idx_t size = 0;
     if (result->chunk)
@@ -232,40 +205,6 @@ bool result_finish_document(struct result *result, struct buffer *out, struct er
     return document_finish(result->document, out, err);
 }
 
-static DUCKDB_V2_ERROR aside_open(struct result *result, duckdb_v2_error_info_handle *info)
-{
-    struct aside *aside = &result->aside;
-    aside->types = memory_new(result->shape.count, sizeof(duckdb_v2_logical_type_handle));
-    for (size_t i = 0; i < result->shape.count; i++) {
-        duckdb_v2_str name;
-        duckdb_v2_schema_get_field(result->schema, i, &name, &aside->types[i], NULL);
-    }
-    return duckdb_v2_column_data_collection_create(result->connection->factory, aside->types,
-                                                   result->shape.count, &aside->rows, info);
-}
-
-/* Moves `chunk` and all that follow it from the source into the collection. */
-static bool aside_fill(struct result *result, duckdb_v2_data_chunk_handle chunk,
-                       duckdb_v2_error_info_handle *info)
-{
-    struct aside *aside = &result->aside;
-    duckdb_v2_column_data_collection_append_state_handle append = NULL;
-    bool failed = aside_open(result, info) ||
-                  duckdb_v2_column_data_collection_append_state_create(aside->rows, &append, info);
-    while (!failed && chunk) {
-        failed = duckdb_v2_column_data_collection_append(aside->rows, append, chunk, info);
-        duckdb_v2_data_chunk_destroy(&chunk);
-        failed = failed || duckdb_v2_result_fetch_chunk(result->source, &chunk, info);
-    }
-    duckdb_v2_data_chunk_destroy(&chunk);
-    duckdb_v2_column_data_collection_append_state_destroy(&append);
-    return !failed &&
-           !duckdb_v2_column_data_collection_shared_scan_state_create(aside->rows, &aside->scan,
-                                                                      info) &&
-           !duckdb_v2_column_data_collection_worker_scan_state_create(aside->rows, &aside->worker,
-                                                                      info);
-}
-
 bool result_set_aside(struct result *result, struct error *err)
 {
     if (!result->source)
@@ -273,12 +212,13 @@ bool result_set_aside(struct result *result, struct error *err)
     duckdb_v2_error_info_handle info = NULL;
     duckdb_v2_data_chunk_handle chunk = NULL;
     bool ok = !duckdb_v2_result_fetch_chunk(result->source, &chunk, &info) &&
-              (!chunk || aside_fill(result, chunk, &info));
+              (!chunk || pile_fill(&result->aside, result->connection->factory, result->schema,
+                                   chunk, result->source, &info));
     close_source(result);
     if (ok)
         return true;
 
-    aside_clear(&result->aside);
+    pile_clear(&result->aside);
     engine_fail(&info, err);
     err->position = 0; /* the caller may be running another statement */
     return lose_rows(result, err);

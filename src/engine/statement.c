@@ -136,6 +136,11 @@ void statement_use_oids(struct statement *statement)
     statement->uses_oids = true;
 }
 
+void statement_keep_no_plan(struct statement *statement)
+{
+    statement->plans_anew = true;
+}
+
 enum statement_kind statement_kind(const struct statement *statement)
 {
     return statement->kind;
@@ -160,7 +165,7 @@ static bool update_plan(struct statement *statement, struct error *err)
         statement->epoch = connection->epoch;
         statement->runs = 0;
     }
-    if (++statement->runs != 2)
+    if (statement->plans_anew || ++statement->runs != 2)
         return true;
 
     duckdb_v2_error_info_handle info = NULL;

@@ -48,6 +48,9 @@ void statement_free(struct statement *statement);
  * the catalog. Call it before statement_bind(). */
 void statement_use_oids(struct statement *statement);
 
+/* Makes every run bind it again. */
+void statement_keep_no_plan(struct statement *statement);
+
 enum statement_kind statement_kind(const struct statement *statement);
 
 /* Resolves names, and finds a type for each parameter that `declared` leaves out or gives as 0.

@@ -275,6 +275,10 @@ struct statement *admit(struct connection *connection, struct lexer text, struct
         statement_use_oids(statement);
         traits->lists_only = true;
     }
+    if (statement && rewritten && !traits->writes)
+        traits->listings = compat_listings_in(lexer_of(sql.data, sql.length));
+    if (statement && traits->listings)
+        statement_keep_no_plan(statement); /* it would hold on to the listings */
     buffer_free(&sql);
     return statement;
 }

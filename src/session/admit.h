@@ -4,6 +4,7 @@
 #ifndef BROOD_SESSION_ADMIT_H
 #define BROOD_SESSION_ADMIT_H
 
+#include "compat/compat.h"
 #include "engine/statement.h"
 #include "sql/lexer.h"
 
@@ -17,6 +18,8 @@ struct traits {
     bool temporary;    /* may leave a temporary object or a variable */
     bool stands_alone; /* cannot share an implicit transaction */
     bool rewritten;    /* by compat_rewrite(), so positions in errors are not the client's */
+
+    listing_set listings; /* that it reads; see shelf.h */
 };
 
 /* Parses one statement. Fails with 42501 if it is not admitted. */

@@ -11,6 +11,7 @@
 #include "session/session.h"
 #include "session/setting_table.h"
 #include "session/settings.h"
+#include "session/shelf.h"
 
 static bool current_setting(void *settings, char *const *arguments, char **result,
                             struct error *err)
@@ -97,7 +98,7 @@ bool session_define_functions(struct error *err)
         if (!function_define_scalar(&scalars[i], err))
             return false;
     }
-    return function_define_table(&table, err) &&
+    return function_define_table(&table, err) && shelf_prepare(err) &&
            engine_configure("TimeZone", setting_find("TimeZone")->boot, err);
 }
 

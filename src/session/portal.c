@@ -10,6 +10,7 @@
 #include "session/cache.h"
 #include "session/history.h"
 #include "session/hollow.h"
+#include "session/shelf.h"
 #include "session/visit.h"
 #include "workspace/guest.h"
 
@@ -99,10 +100,13 @@ struct query *portal_subject(const struct portal *portal)
 static bool attempt_open(struct session *session, void *argument, struct error *err)
 {
     struct portal *portal = argument;
-    if (!meter_take_turn(session->meter, err) || !transaction_start_engine(session, err))
+    const struct query *query = portal_subject(portal);
+    if (!meter_take_turn(session->meter, err) || !transaction_start_engine(session, err) ||
+        !shelf_lend(session, query, true, err))
         return false;
-    portal->result = result_open(portal_subject(portal)->statement, portal->arguments,
+    portal->result = result_open(query->statement, portal->arguments,
                                  portal->describes ? 0 : portal->fingerprint, err);
+    shelf_take_back();
     return portal->result != NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "pg/types.h"
 #include "session/cache.h"
 #include "session/history.h"
+#include "session/shelf.h"
 #include "session/verbs.h"
 #include "session/visit.h"
 
@@ -180,10 +181,13 @@ void query_release(struct query *query)
     free(query);
 }
 
-static bool attempt_bind(UNUSED struct session *session, void *argument, struct error *err)
+static bool attempt_bind(struct session *session, void *argument, struct error *err)
 {
     struct query *query = argument;
-    return statement_bind(query->statement, query->parameter_types, query->parameter_count, err);
+    bool ok = shelf_lend(session, query, false, err) &&
+              statement_bind(query->statement, query->parameter_types, query->parameter_count, err);
+    shelf_take_back();
+    return ok;
 }
 
 bool query_bind(struct session *session, struct query *query, const uint32_t *declared,
@@ -206,9 +210,12 @@ bool query_bind(struct session *session, struct query *query, const uint32_t *de
     return true;
 }
 
-static bool attempt_describe(UNUSED struct session *session, void *statement, struct error *err)
+static bool attempt_describe(struct session *session, void *argument, struct error *err)
 {
-    return statement_describe(statement, err) != NULL;
+    struct query *query = argument;
+    bool ok = shelf_lend(session, query, false, err) && statement_describe(query->statement, err);
+    shelf_take_back();
+    return ok;
 }
 
 bool query_describe(struct session *session, struct query *query, const struct shape **shape,
@@ -222,7 +229,7 @@ bool query_describe(struct session *session, struct query *query, const struct s
     if (query->verb->describe)
         return query->verb->describe(session, query->rest, shape, err);
     if (!visit_begin(session, query->command.form ? (struct lexer){0} : query->text, false, err) ||
-        !visit_attempt(session, attempt_describe, query->statement, err))
+        !visit_attempt(session, attempt_describe, query, err))
         return query_locate(query, err);
     *shape = statement_describe(query->statement, err);
     return true;

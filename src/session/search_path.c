@@ -61,6 +61,14 @@ static struct entry current_entry(struct connection *connection)
     return entry;
 }
 
+char *search_path_database(struct connection *connection)
+{
+    struct entry current = current_entry(connection);
+    char *database = text_copy(current.database ? current.database : current.schema);
+    entry_clear(&current);
+    return database;
+}
+
 bool search_path_put(struct connection *connection, const char *path, struct error *err)
 {
     struct buffer sql = {0};
@@ -119,8 +127,7 @@ static bool try_entry(struct connection *connection, struct buffer *found, const
 bool search_path_apply(struct connection *connection, const char *path, bool strict, bool *complete,
                        struct error *err)
 {
-    struct entry current = current_entry(connection);
-    const char *database = current.database ? current.database : current.schema;
+    char *database = search_path_database(connection);
     struct buffer found = {0};
     bool ok = true;
     *complete = true;
@@ -134,7 +141,7 @@ bool search_path_apply(struct connection *connection, const char *path, bool str
     }
     if (ok && found.length == 0 && !try_schema(connection, &found, database, "main", err))
         ok = is_missing(err); /* the database is gone, and USE must still work */
-    entry_clear(&current);
+    free(database);
     buffer_free(&found);
     return ok;
 }

@@ -16,6 +16,9 @@ MUST_USE bool search_path_apply(struct connection *connection, const char *path,
 /* Sets a path as DuckDB spells it. */
 MUST_USE bool search_path_put(struct connection *connection, const char *path, struct error *err);
 
+/* The connection's current database. The caller frees it. */
+MUST_USE char *search_path_database(struct connection *connection);
+
 /* The connection's current schema, as a path. The caller frees it. */
 MUST_USE char *search_path_current(struct connection *connection);
 

@@ -31,6 +31,7 @@ struct session {
 
     struct recording *recording; /* of the running portal, for the result cache */
     bool defining;               /* the open transaction may have changed a definition */
+    struct shelf *shelf;         /* of listings that other sessions must not see, or NULL */
 
     size_t sql_limit;
     uint64_t row_limit;

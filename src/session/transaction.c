@@ -2,9 +2,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "session/shelf.h"
 #include "session/verbs.h"
 #include "session/visit.h"
-#include "workspace/guest.h"
+#include "workspace/edition.h"
 
 /* DuckDB has no savepoints. One of ours is a note of where the transaction stood, and rolling back
  * to it succeeds only if that state can truly be had again. */
@@ -72,6 +73,7 @@ bool transaction_start_engine(struct session *session, struct error *err)
     if (transaction->block == BLOCK_NONE || transaction->in_engine)
         return true;
     transaction->read_only = settings_policy(session->settings).read_only;
+    transaction->definers_ended = editions_definers_ended();
     transaction->in_engine = true; /* an interrupted BEGIN may yet have begun it */
     return connection_run(session->connection, transaction->read_only ? "BEGIN READ ONLY" : "BEGIN",
                           NULL, err);
@@ -80,6 +82,8 @@ bool transaction_start_engine(struct session *session, struct error *err)
 void transaction_record(struct session *session, const struct traits *traits, struct error *failure)
 {
     struct transaction *transaction = &session->transaction;
+    if (traits->writes && !traits->changes_rows)
+        shelf_forget(session);
     if (!transaction->in_engine)
         return;
     bool never_started = failure && text_after(failure->sqlstate, "42");
@@ -91,8 +95,10 @@ void transaction_record(struct session *session, const struct traits *traits, st
                             "those that write to different databases.");
 }
 
-static void forget_engine(struct transaction *transaction)
+static void forget_engine(struct session *session)
 {
+    struct transaction *transaction = &session->transaction;
+    shelf_forget(session);
     json_decref(transaction->hollow_tables);
     *transaction =
         (struct transaction){.block = transaction->block, .savepoints = transaction->savepoints};
@@ -109,7 +115,7 @@ bool transaction_undo_engine(struct session *session, struct error *err)
              error_is(err, SQLSTATE_INVALID_TRANSACTION_STATE);
     }
     session->closing |= !ok;
-    forget_engine(transaction);
+    forget_engine(session);
     return ok;
 }
 
@@ -161,7 +167,7 @@ static bool commit_engine(struct session *session, struct error *err)
             return false;
         session_warn(session, err->sqlstate, "%s", err->message);
     }
-    forget_engine(&session->transaction);
+    forget_engine(session);
     return true;
 }
 

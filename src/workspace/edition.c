@@ -12,11 +12,13 @@ static pthread_mutex_t defining = PTHREAD_MUTEX_INITIALIZER;
 static size_t definers;
 static uint64_t definitions_made = 1;
 static _Atomic uint64_t definitions_version = 1;
+static _Atomic uint64_t definers_ended;
 
 static void count_definer(bool begins)
 {
     pthread_mutex_lock(&defining);
     definers += begins ? 1 : (size_t)-1;
+    definers_ended += !begins;
     definitions_version = definers > 0 ? 0 : ++definitions_made;
     channel_notify(workspace.gateway, "definitions",
                    message_pack("{s:I}", "version", (json_int_t)definitions_version));
@@ -36,6 +38,11 @@ void editions_end_defining(void)
 uint64_t editions_definitions_version(void)
 {
     return definitions_version;
+}
+
+uint64_t editions_definers_ended(void)
+{
+    return definers_ended;
 }
 
 static void identify(const struct attach *attach, struct edition *edition)
@@ -78,6 +85,24 @@ enum edition_search guest_find_edition(struct guest *guest, const char *name,
     if (attached)
         return EDITION_FOUND;
     return database ? EDITION_UNSURE : EDITION_NO_SUCH_DATABASE;
+}
+
+char *editions_stamp(const char *name)
+{
+    struct buffer stamp = {0};
+    workspace_lock();
+    const struct database *database = sources_find(name, strlen(name));
+    if (database && database->attach.volume) {
+        struct edition edition;
+        identify(&database->attach, &edition);
+        buffer_printf(&stamp, "%s %s %" PRIu64, database->source.text, edition.definitions,
+                      definers_ended);
+        /* A view has no known columns until the databases that it reads are attached. */
+        for (const struct database *each = workspace.databases; each; each = each->hh.next)
+            buffer_add_text(&stamp, each->attach.volume ? "+" : "-");
+    }
+    workspace_unlock();
+    return stamp.length > 0 ? buffer_text(&stamp) : NULL;
 }
 
 bool guest_confirm_editions(struct guest *guest, const struct edition *editions, size_t count)

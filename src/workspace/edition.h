@@ -48,4 +48,11 @@ void editions_end_defining(void);
 /* Changes with every such transaction, and is 0 while one is open. */
 uint64_t editions_definitions_version(void);
 
+/* How many such transactions have ended. It rises before their clients are told. */
+uint64_t editions_definers_ended(void);
+
+/* Text that changes with the committed definitions of that database, which the caller frees. NULL
+ * unless it is attached. */
+MUST_USE char *editions_stamp(const char *name);
+
 #endif

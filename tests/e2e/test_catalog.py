@@ -362,3 +362,18 @@ def test_naming_the_public_schema_points_to_main(connection, sql):
     with pytest.raises(psycopg.Error) as failure:
         connection.execute(sql)
     assert 'named "main"' in failure.value.diag.message_hint
+
+
+def test_namesake_constraints_are_numbered(connection):
+    connection.execute("CREATE TABLE t(x int CHECK (x > 0) CHECK (x < 9))")
+    sql = "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint ORDER BY 1"
+    assert connection.rows(sql) == [("t_x_check", "CHECK (x > 0)"), ("t_x_check1", "CHECK (x < 9)")]
+
+
+def test_a_nested_schema_is_not_taken_for_its_namesake(connection):
+    connection.execute("""
+        CREATE SCHEMA a; CREATE SCHEMA b; CREATE SCHEMA a.b;
+        CREATE TABLE b.t(x int); CREATE TABLE a.b.t(y int PRIMARY KEY)""")
+    sql = "SELECT table_schema, column_name FROM information_schema.columns"
+    assert connection.rows(sql) == [("b", "x")]
+    assert connection.rows("FROM pg_constraint") == []

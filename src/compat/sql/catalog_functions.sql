@@ -6,31 +6,16 @@
 
 -- Names
 
--- The schemas that an unqualified name is sought in, in order.
-CREATE MACRO brood_path() AS
-list_concat(['pg_temp_1', 'pg_catalog'], system.main.current_schemas(false),
-            [system.main.current_schema(), 'main']);
-
 CREATE MACRO current_schemas(implicit) AS
 list_filter(brood_path(), lambda _schema, _place:
             _place > if(implicit, 1, 2) AND list_position(brood_path(), _schema) = _place);
-
--- Every relation, and whether its bare name finds it.
-CREATE MACRO brood_relation_names() AS TABLE
-SELECT oid, schema, name,
-       coalesce(list_position(brood_path(), schema) = min(list_position(brood_path(), schema))
-                    OVER (PARTITION BY lower(name)), false) AS is_visible
-FROM brood_relations();
-
-CREATE MACRO brood_qualified(schema, name, is_visible) AS
-if(is_visible, '', quote_ident(schema) || '.') || quote_ident(name);
 
 CREATE MACRO brood_missing(kind, name) AS
 if(name IS NULL, NULL, error(kind || ' "' || name || '" does not exist'));
 
 CREATE MACRO to_regclass(_name) AS
 (SELECT arg_min(_value, coalesce(_rank, 0))
- FROM (SELECT lower(name), lower(schema), list_position(brood_path(), schema), oid
+ FROM (SELECT lower(name), lower(schema), rank, oid
        FROM brood_relations()) _(_key, _schema, _rank, _value)
  WHERE _key = brood_name_parts(_name)[-1]
    AND coalesce(_schema = brood_name_parts(_name)[-2], _rank IS NOT NULL));
@@ -40,16 +25,10 @@ CREATE MACRO brood_from_regclass
 (_name VARCHAR) AS
 coalesce(try_cast(_name AS uint32), to_regclass(_name), brood_missing('relation', _name));
 
--- A correlated subquery would run even if the caller has no rows, as many of psql's have not. Maps
--- are searched from end to end, hence the two levels.
-CREATE MACRO brood_relation_map() AS
-(SELECT map(list(bucket), list(names))
- FROM (SELECT oid % 251 AS bucket,
-              map(list(oid), list(brood_qualified(schema, name, is_visible))) AS names
-       FROM brood_relation_names() GROUP BY bucket));
-
 CREATE MACRO brood_show_regclass(_oid) AS
-coalesce(brood_relation_map()[_oid % 251][_oid], if(_oid = 0, '-', _oid::text));
+coalesce((SELECT _value FROM (SELECT oid, sql_name FROM brood_relations()) _(_key, _value)
+          WHERE _key = _oid),
+         if(_oid = 0, '-', _oid::text));
 
 CREATE MACRO to_regtype(_name) AS
 (SELECT min(_value)
@@ -109,7 +88,7 @@ CREATE MACRO brood_from_regrole
 CREATE MACRO brood_show_regrole(_oid) AS pg_get_userbyid(_oid);
 
 CREATE MACRO pg_table_is_visible(_oid) AS
-_oid::uint32 IN (SELECT oid FROM brood_relation_names() WHERE is_visible);
+_oid::uint32 IN (SELECT oid FROM brood_relations() WHERE is_visible);
 
 CREATE MACRO pg_type_is_visible(_oid) AS
 _oid::uint32 NOT IN (SELECT oid FROM brood_enums() WHERE NOT list_contains(brood_path(), schema));
@@ -123,27 +102,8 @@ CREATE MACRO pg_my_temp_schema() AS brood_namespace('pg_temp_1');
 
 -- Definitions
 
-CREATE MACRO brood_name_list(_names) AS
-'(' || array_to_string([quote_ident(_) FOR _ IN _names], ', ') || ')';
-
 CREATE MACRO pg_get_constraintdef(_oid, _pretty := false) AS
-(SELECT _value FROM (
-     SELECT oid, kind_name || ' ' || CASE kind
-         WHEN 'c' THEN if(expression LIKE '(%', expression, '(' || expression || ')')
-         WHEN 'f' THEN brood_name_list(columns) || ' REFERENCES ' ||
-                       brood_qualified(schema, parent_name, list_contains(brood_path(), schema)) ||
-                       brood_name_list(parent_columns)
-         ELSE brood_name_list(columns) END
-     FROM brood_bare_constraints()) _(_key, _value)
- WHERE _key = _oid::uint32);
-
--- Element 1 is the whole statement, and the keys follow.
-CREATE MACRO brood_index_definitions() AS TABLE
-SELECT oid AS _key,
-       [format('CREATE {}INDEX {} ON {} USING btree ({})', if(is_unique, 'UNIQUE ', ''),
-               quote_ident(name), brood_qualified(schema, table_name, false),
-               array_to_string(keys, ', '))] || keys AS _value
-FROM brood_bare_indexes();
+(SELECT _value FROM brood_constraint_definitions() WHERE _key = _oid::uint32);
 
 CREATE MACRO pg_get_indexdef(_oid, _column := 0, _pretty := false) AS
 (SELECT _value FROM brood_index_definitions() WHERE _key = _oid::uint32)[_column + 1];
@@ -207,12 +167,8 @@ CREATE MACRO pg_get_keywords() AS unnest((SELECT list(k) FROM brood_rows_of_pg_g
 -- Comments
 
 CREATE MACRO obj_description(_oid, _catalog := 'pg_class') AS
-(SELECT min(_value) FROM (
-     SELECT oid, 'pg_class', comment FROM brood_tables()
-     UNION ALL SELECT oid, 'pg_class', comment FROM brood_sequences()
-     UNION ALL SELECT oid, 'pg_class', comment FROM brood_created_indexes()
-     UNION ALL SELECT oid, 'pg_type', comment FROM brood_enums()) _(_key, _class, _value)
- WHERE _value IS NOT NULL AND _key = _oid::uint32 AND _class = _catalog);
+(SELECT min(_value) FROM brood_comments() _(_key, _class, _part, _value)
+ WHERE _key = _oid::uint32 AND if(_class = 1259, 'pg_class', 'pg_type') = _catalog);
 
 CREATE MACRO col_description(_oid, _column) AS
 (SELECT _value FROM (SELECT relation, number, comment FROM brood_columns()

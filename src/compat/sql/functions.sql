@@ -26,10 +26,12 @@ CREATE MACRO brood_reserved_words() AS '
     trailing true try_cast tuple union unique unpack unpivot user using variadic verbose when where
     window with';
 
+-- The first search is the quick one.
 CREATE MACRO quote_ident(_name) AS
-if(regexp_full_match(_name, '[a-z_][a-z0-9_]*') AND
-   NOT list_contains(string_split_regex(brood_reserved_words(), '\s+'), _name),
-   _name, '"' || replace(_name, '"', '""') || '"');
+CASE WHEN regexp_full_match(_name, '[a-z_][a-z0-9_]*') AND
+          NOT (contains(brood_reserved_words(), _name) AND
+               contains(replace(brood_reserved_words(), chr(10), ' ') || ' ', ' ' || _name || ' '))
+     THEN _name ELSE '"' || replace(_name, '"', '""') || '"' END;
 
 CREATE MACRO quote_literal(_value) AS '''' || replace(_value::text, '''', '''''') || '''';
 CREATE MACRO quote_nullable(_value) AS coalesce(quote_literal(_value), 'NULL');

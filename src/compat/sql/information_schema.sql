@@ -15,7 +15,7 @@ SELECT current_database() AS table_catalog, schema AS table_schema, name AS tabl
            user_defined_type_name text)),
        if(kind = 'r', 'YES', 'NO') AS is_insertable_into, 'NO' AS is_typed,
        NULL::text AS commit_action, comment AS table_comment
-FROM brood_tables();
+FROM brood_tables() LEFT JOIN brood_comments() ON object = oid AND catalog = 1259;
 
 CREATE MACRO information_schema_columns() AS TABLE
 SELECT current_database() AS table_catalog, schema AS table_schema, table_name,
@@ -55,7 +55,7 @@ SELECT current_database() AS constraint_catalog, schema AS constraint_schema,
        name AS constraint_name, current_database() AS table_catalog, schema AS table_schema,
        table_name, kind_name AS constraint_type, 'NO' AS is_deferrable, 'NO' AS initially_deferred,
        'YES' AS enforced, if(kind = 'u', 'YES', NULL) AS nulls_distinct
-FROM brood_bare_constraints();
+FROM brood_constraints();
 
 CREATE MACRO information_schema_key_column_usage() AS TABLE
 SELECT current_database() AS constraint_catalog, schema AS constraint_schema,
@@ -71,7 +71,7 @@ SELECT current_database() AS table_catalog, schema AS table_schema,
        unnest(if(kind = 'f', parent_columns, columns)) AS column_name,
        current_database() AS constraint_catalog, schema AS constraint_schema,
        name AS constraint_name
-FROM brood_bare_constraints();
+FROM brood_constraints();
 
 CREATE MACRO information_schema_constraint_table_usage() AS TABLE
 SELECT DISTINCT * EXCLUDE (column_name) FROM information_schema_constraint_column_usage();
@@ -86,7 +86,7 @@ FROM brood_linked_constraints() WHERE kind = 'f';
 CREATE MACRO information_schema_check_constraints() AS TABLE
 SELECT current_database() AS constraint_catalog, schema AS constraint_schema,
        name AS constraint_name, expression AS check_clause
-FROM brood_bare_constraints() WHERE kind = 'c';
+FROM brood_constraints() WHERE kind = 'c';
 
 CREATE MACRO information_schema_sequences() AS TABLE
 SELECT current_database() AS sequence_catalog, schema AS sequence_schema, name AS sequence_name,

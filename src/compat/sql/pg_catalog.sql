@@ -11,30 +11,35 @@ SELECT oid, name AS relname, namespace AS relnamespace, 0::uint32 AS reltype,
        0::uint32 AS reloftype, 10::uint32 AS relowner,
        (CASE kind WHEN 'r' THEN 2 WHEN 'i' THEN 403 ELSE 0 END)::uint32 AS relam,
        0::uint32 AS relfilenode, 0::uint32 AS reltablespace, 0 AS relpages,
-       row_count::real AS reltuples,
+       -1::real AS reltuples,
        0 AS relallvisible, 0::uint32 AS reltoastrelid, has_index AS relhasindex,
        false AS relisshared, if(schema = 'pg_temp_1', 't', 'p') AS relpersistence, kind AS relkind,
        column_count::int2 AS relnatts, check_count::int2 AS relchecks, false AS relhasrules,
        -- Postgres enforces foreign keys with triggers, and psql looks for them only if this is set.
-       linked_name IS NOT NULL AS relhastriggers,
+       is_linked AS relhastriggers,
        false AS relhassubclass, false AS relrowsecurity, false AS relforcerowsecurity,
        true AS relispopulated, if(kind = 'r', 'd', 'n') AS relreplident, false AS relispartition,
        0::uint32 AS relrewrite, 0::uint32 AS relfrozenxid, 0::uint32 AS relminmxid,
        NULL::text[] AS relacl, NULL::text[] AS reloptions, NULL::text AS relpartbound,
        1259::uint32 AS tableoid, 0::uint32 AS xmin
-FROM brood_relations()
-LEFT JOIN brood_linked_tables() ON linked_schema = schema AND linked_name = lower(name);
+FROM brood_relations();
+
+-- Takes pg_class's place in a statement that asks for reltuples. Counts cannot be kept.
+CREATE MACRO brood_counted_pg_class() AS TABLE
+SELECT c.* REPLACE (coalesce(row_count, CASE relkind WHEN 'i' THEN 0 WHEN 'S' THEN 1 ELSE -1 END)::real
+                    AS reltuples)
+FROM pg_class() c LEFT JOIN brood_row_counts() USING (oid);
 
 CREATE MACRO pg_attribute() AS TABLE
-SELECT relation AS attrelid, c.name AS attname, type AS atttypid, -1 AS attstattarget,
-       t.length AS attlen, number AS attnum, (t.element <> 0)::int AS attndims, -1 AS attcacheoff,
-       modifier AS atttypmod, t.length IN (1, 2, 4, 8) AS attbyval, 'i' AS attalign,
-       if(t.length < 0, 'x', 'p') AS attstorage, '' AS attcompression, not_null AS attnotnull,
+SELECT relation AS attrelid, name AS attname, type AS atttypid, -1 AS attstattarget,
+       length AS attlen, number AS attnum, (element <> 0)::int AS attndims, -1 AS attcacheoff,
+       modifier AS atttypmod, length IN (1, 2, 4, 8) AS attbyval, 'i' AS attalign,
+       if(length < 0, 'x', 'p') AS attstorage, '' AS attcompression, not_null AS attnotnull,
        has_default AS atthasdef, false AS atthasmissing, '' AS attidentity,
        if(is_generated, 's', '') AS attgenerated, false AS attisdropped, true AS attislocal,
-       0 AS attinhcount, t.collation AS attcollation, NULL::text[] AS attacl,
+       0 AS attinhcount, "collation" AS attcollation, NULL::text[] AS attacl,
        NULL::text[] AS attoptions, NULL::text[] AS attfdwoptions, NULL::text AS attmissingval
-FROM brood_attributes() c JOIN brood_builtin_types() t ON t.oid = c.type;
+FROM brood_attributes();
 
 CREATE MACRO pg_attrdef() AS TABLE
 SELECT brood_plain_oid(relation, name) AS oid, relation AS adrelid, number AS adnum,
@@ -92,13 +97,10 @@ SELECT oid AS seqrelid, 20::uint32 AS seqtypid, start_value AS seqstart,
 FROM brood_sequences();
 
 CREATE MACRO pg_description() AS TABLE
-SELECT object AS objoid, catalog::uint32 AS classoid, part::int AS objsubid, comment AS description
-FROM (SELECT oid, 1259, 0, comment FROM brood_tables()
-      UNION ALL SELECT oid, 1259, 0, comment FROM brood_sequences()
-      UNION ALL SELECT oid, 1259, 0, comment FROM brood_created_indexes()
-      UNION ALL SELECT relation, 1259, number, comment FROM brood_columns()
-      UNION ALL SELECT oid, 1247, 0, comment FROM brood_enums()) _(object, catalog, part, comment)
-WHERE comment IS NOT NULL;
+SELECT object AS objoid, catalog AS classoid, part AS objsubid, comment AS description
+FROM (FROM brood_comments()
+      UNION ALL
+      SELECT relation, 1259::uint32, number, comment FROM brood_columns() WHERE comment IS NOT NULL);
 
 -- A macro takes and returns whatever it is given, which Postgres calls "any".
 CREATE MACRO pg_proc() AS TABLE

@@ -3,7 +3,7 @@
 CREATE MACRO pg_tables() AS TABLE
 SELECT schema AS schemaname, name AS tablename, md_user() AS tableowner, NULL::text AS tablespace,
        has_index AS hasindexes, false AS hasrules, false AS hastriggers, false AS rowsecurity
-FROM brood_tables() WHERE kind = 'r';
+FROM brood_relations() WHERE kind = 'r' AND schema <> 'pg_catalog';
 
 CREATE MACRO pg_views() AS TABLE
 SELECT schema AS schemaname, name AS viewname, md_user() AS viewowner, definition
@@ -12,13 +12,13 @@ FROM brood_views();
 CREATE MACRO pg_indexes() AS TABLE
 SELECT schema AS schemaname, table_name AS tablename, name AS indexname, NULL::text AS tablespace,
        pg_get_indexdef(i.oid) AS indexdef
-FROM brood_bare_indexes() i;
+FROM brood_indexes() i;
 
 CREATE MACRO pg_sequences() AS TABLE
 SELECT schema AS schemaname, name AS sequencename, md_user() AS sequenceowner,
        'bigint' AS data_type, start_value, min_value, max_value, increment_by, cycle,
        1::int8 AS cache_size, last_value
-FROM brood_sequences();
+FROM brood_sequences() JOIN brood_sequence_values() USING (schema, name);
 
 CREATE MACRO pg_user() AS TABLE
 SELECT rolname AS usename, oid AS usesysid, rolcreatedb AS usecreatedb, rolsuper AS usesuper,
@@ -46,7 +46,7 @@ SELECT oid AS relid, schema AS schemaname, name AS relname,
            n_mod_since_analyze int8, n_ins_since_vacuum int8, last_vacuum timestamptz,
            last_autovacuum timestamptz, last_analyze timestamptz, last_autoanalyze timestamptz,
            vacuum_count int8, autovacuum_count int8, analyze_count int8, autoanalyze_count int8))
-FROM brood_tables() WHERE kind = 'r';
+FROM brood_tables() JOIN brood_row_counts() USING (oid);
 
 CREATE MACRO pg_stat_all_tables() AS TABLE FROM pg_stat_user_tables();
 
