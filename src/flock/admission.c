@@ -277,6 +277,17 @@ int64_t admission_spare_memory(const struct admission *admission)
     return admission->spare_memory;
 }
 
+/* Twice the least promise is enough, after the eighth that offer() leaves and one of its steps. */
+int64_t admission_shortfall(const struct admission *admission)
+{
+    const struct member *member;
+    TAILQ_FOREACH (member, &admission->asking, link) {
+        if (member->party->turns == 0 && offer(admission, member) == 0)
+            return 2 * LEAST_PROMISE - admission->spare_memory;
+    }
+    return 0;
+}
+
 bool member_is_working(const struct member *member)
 {
     return member->turns > 0;

@@ -61,6 +61,9 @@ void admission_decide(struct admission *admission, int64_t now, struct buffer *o
 /* Memory that is neither promised nor used. */
 int64_t admission_spare_memory(const struct admission *admission);
 
+/* How much more must be spare for a member that waits for nothing but memory. 0 if none does. */
+int64_t admission_shortfall(const struct admission *admission);
+
 bool member_is_working(const struct member *member);
 
 /* How many turns its party holds, or 0 if no other party is active. */

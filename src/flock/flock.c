@@ -94,8 +94,8 @@ void slot_stop_if_idle(struct flocks *flocks, struct slot *slot)
         stop(flocks, slot, stop_gently);
 }
 
-/* Stops the duckling that has been idle longest: of that account, or with NULL of any. */
-static bool stop_idlest(struct flocks *flocks, const struct id *account_id)
+/* Whose duckling has been idle longest: of that account, or with NULL of any. May be NULL. */
+static struct slot *find_idlest(const struct flocks *flocks, const struct id *account_id)
 {
     struct slot *idlest = NULL;
     for (struct flock *flock = flocks->flocks; flock; flock = flock->hh.next) {
@@ -106,9 +106,7 @@ static bool stop_idlest(struct flocks *flocks, const struct id *account_id)
                 idlest = slot;
         }
     }
-    if (idlest)
-        stop(flocks, idlest, stop_gently);
-    return idlest != NULL;
+    return idlest;
 }
 
 /* Ducklings that are on their way out do not count. */
@@ -127,8 +125,13 @@ static bool make_room(struct flocks *flocks, const struct id *account_id, struct
         own += id_equal(account_id, &flock->scope.account_id) ? count : 0;
     }
     bool is_own_fault = own >= most_own;
-    if ((all < most && !is_own_fault) || stop_idlest(flocks, is_own_fault ? account_id : NULL))
+    if (all < most && !is_own_fault)
         return true;
+    struct slot *idlest = find_idlest(flocks, is_own_fault ? account_id : NULL);
+    if (idlest) {
+        stop(flocks, idlest, stop_gently);
+        return true;
+    }
     error_set(err, SQLSTATE_TOO_MANY_CONNECTIONS,
               "could not start a duckling: the %s has %zu in use",
               is_own_fault ? "account" : "server", is_own_fault ? own : all);
@@ -242,7 +245,13 @@ void flocks_sweep(struct flocks *flocks)
 
 void flocks_govern(struct flocks *flocks)
 {
-    governor_tick(flocks->governor);
+    int64_t shortfall = governor_tick(flocks->governor);
+    pthread_mutex_lock(&flocks->mutex);
+    for (struct slot *idlest; shortfall > 0 && (idlest = find_idlest(flocks, NULL));) {
+        shortfall -= governor_resident(flocks->governor, idlest->duckling);
+        stop(flocks, idlest, stop_gently);
+    }
+    pthread_mutex_unlock(&flocks->mutex);
 }
 
 struct ducklings flocks_ducklings(struct flocks *flocks)

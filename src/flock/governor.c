@@ -243,12 +243,14 @@ static void govern(struct governor *governor, struct duckling *duckling)
         weigh(governor, duckling, cpu_time);
 }
 
-void governor_tick(struct governor *governor)
+int64_t governor_tick(struct governor *governor)
 {
     struct ducklings all = governor_ducklings(governor);
     for (size_t i = 0; i < all.count; i++)
         govern(governor, all.items[i]);
     ducklings_free(&all);
     pthread_mutex_lock(&governor->mutex);
+    int64_t shortfall = admission_shortfall(governor->admission);
     decide_and_unlock(governor);
+    return shortfall;
 }

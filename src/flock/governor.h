@@ -26,8 +26,9 @@ void governor_allow_sessions(struct governor *governor, struct duckling *ducklin
 /* Serves the request if it is about turns, and returns whether it was. */
 bool governor_serve(struct governor *governor, struct duckling *duckling, struct frame *request);
 
-/* Weighs the ducklings and adjusts their priorities. A few times a second, from one thread. */
-void governor_tick(struct governor *governor);
+/* Weighs the ducklings and adjusts their priorities. A few times a second, from one thread.
+ * Returns how much memory is lacking for a statement that waits, or 0. */
+int64_t governor_tick(struct governor *governor);
 
 /* Its memory when it was last weighed. */
 int64_t governor_resident(struct governor *governor, const struct duckling *duckling);
