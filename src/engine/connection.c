@@ -25,6 +25,7 @@ void connection_close(struct connection *connection)
     if (!connection)
         return;
     duckdb_v2_connection_destroy(&connection->handle);
+    free(connection->search_path);
     free(connection);
 }
 
@@ -43,6 +44,13 @@ void connection_interrupt(struct connection *connection)
     duckdb_v2_connection_interrupt(connection->handle, NULL);
 }
 
+void connection_begin_epoch(struct connection *connection)
+{
+    connection->epoch++;
+    free(connection->search_path);
+    connection->search_path = NULL;
+}
+
 bool connection_make_way(struct connection *connection, struct error *err)
 {
     return !connection->running || result_set_aside(connection->running, err);
@@ -54,7 +62,7 @@ bool connection_configure(struct connection *connection, const char *name, const
     duckdb_v2_error_info_handle info = NULL;
     if (!connection_make_way(connection, err)) /* its workers read the options */
         return false;
-    connection->epoch++;
+    connection_begin_epoch(connection);
     if (duckdb_v2_config_set_option_text(connection->config, ENGINE_TEXT(name), ENGINE_TEXT(value),
                                          DUCKDB_V2_SETTING_SCOPE_SESSION, &info))
         return engine_fail(&info, err);
@@ -86,10 +94,12 @@ bool connection_use(struct connection *connection, const char *database, struct 
     return ok;
 }
 
+/* Every statement asks, and DuckDB finds an option by comparing its name with all the others. */
 char *connection_search_path(struct connection *connection)
 {
-    char *path = engine_option_text(connection->config, "search_path");
-    return path ? path : text_copy("");
+    if (!connection->search_path)
+        connection->search_path = engine_option_text(connection->config, "search_path");
+    return text_copy(connection->search_path ? connection->search_path : "");
 }
 
 static void add_rows(json_t *rows, duckdb_v2_data_chunk_handle chunk)
@@ -119,7 +129,7 @@ static DUCKDB_V2_ERROR run_parsed(struct connection *connection,
     DUCKDB_V2_STATEMENT_TYPE type = DUCKDB_V2_STATEMENT_TYPE_INVALID;
     duckdb_v2_sql_statement_get_type(statement, &type, NULL);
     if (type != DUCKDB_V2_STATEMENT_TYPE_SELECT && type != DUCKDB_V2_STATEMENT_TYPE_TRANSACTION)
-        connection->epoch++;
+        connection_begin_epoch(connection);
 
     duckdb_v2_result_handle result = NULL;
     duckdb_v2_data_chunk_handle chunk = NULL;

@@ -1,6 +1,9 @@
 #include "engine/engine.h"
 
+#include <inttypes.h>
+
 #include "base/buffer.h"
+#include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/bans.h"
@@ -71,6 +74,20 @@ bool engine_configure(const char *name, const char *value, struct error *err)
                                          DUCKDB_V2_SETTING_SCOPE_GLOBAL, &info))
         return engine_fail(&info, err);
     return true;
+}
+
+bool engine_holds_only_cache(int64_t most_bytes)
+{
+    char *sql = text_format("FROM system.main.duckdb_memory() WHERE memory_usage_bytes > "
+                            "CASE tag WHEN 'BASE_TABLE' THEN %" PRId64 " ELSE 0 END",
+                            most_bytes);
+    struct error err;
+    json_auto_t *others = NULL;
+    struct connection *connection = connection_open(&err);
+    bool ok = connection && connection_run(connection, sql, &others, &err);
+    connection_close(connection);
+    free(sql);
+    return ok && json_array_size(others) == 0;
 }
 
 char *engine_option_text(duckdb_v2_config_handle config, const char *name)

@@ -21,6 +21,9 @@ MUST_USE bool engine_configure(const char *name, const char *value, struct error
  * it, which the caller frees. */
 MUST_USE char *engine_try_option(const char *name, const char *value, struct error *err);
 
+/* Whether all that DuckDB keeps in its buffers is blocks of databases, and at most that much. */
+bool engine_holds_only_cache(int64_t most_bytes);
+
 /* An option's value for connections that have not set it, which the caller frees. NULL if there is
  * no such option. */
 MUST_USE char *engine_option(const char *name);

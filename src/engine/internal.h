@@ -14,9 +14,13 @@ struct connection {
     struct caller *caller;  /* see function.h */
     struct result *running; /* the one whose query has not ended */
     uint64_t epoch;         /* rises when names or options may have changed under a kept plan */
+    char *search_path;      /* as read in this epoch, or NULL */
     connection_guard *guard;
     void *guard_context;
 };
+
+/* Call it before anything that may change names or options. */
+void connection_begin_epoch(struct connection *connection);
 
 /* Makes way for another statement: sets aside the rows of the one that is running. */
 MUST_USE bool connection_make_way(struct connection *connection, struct error *err);

@@ -157,7 +157,7 @@ static bool update_plan(struct statement *statement, struct error *err)
 {
     struct connection *connection = statement->connection;
     if (statement->kind != STATEMENT_QUERY && statement->kind != STATEMENT_CHANGE) {
-        connection->epoch++;
+        connection_begin_epoch(connection);
         return true;
     }
     if (statement->epoch != connection->epoch) {

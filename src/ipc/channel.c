@@ -1,5 +1,6 @@
 #include "ipc/channel.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
@@ -199,6 +200,8 @@ static bool deliver_whole_frames(struct channel *channel, struct inbox *inbox)
 
 static bool receive(struct channel *channel, struct inbox *inbox)
 {
+    /* A thread that waits in recvmsg() is also woken whenever the peer reads. */
+    poll(&(struct pollfd){.fd = channel->fd, .events = POLLIN}, 1, -1);
     int fd;
     ssize_t got =
         socket_receive(channel->fd, buffer_reserve(&inbox->bytes, READ_SIZE), READ_SIZE, &fd);

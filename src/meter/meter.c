@@ -13,6 +13,7 @@
 #include "workspace/workspace.h"
 
 #define REPORT_PERIOD (250 * MILLISECOND)
+#define TRIM_DELAY    SECOND
 
 /* In one report. Statements beyond these are counted, but left out of the history. */
 #define MOST_RECORDS 1024
@@ -307,13 +308,27 @@ void meters_report(void)
     pthread_mutex_unlock(&reporting);
 }
 
-/* An idle duckling does not wake. */
+/* With the mutex held. An idle duckling wakes once, to give memory back. */
+static void await_stirring(void)
+{
+    for (int64_t due = clock_steady() + TRIM_DELAY;
+         !is_stirring && clock_wait(&stirred, &mutex, due);)
+        continue;
+    if (!is_stirring && last_begun_at) {
+        pthread_mutex_unlock(&mutex);
+        turns_trim();
+        pthread_mutex_lock(&mutex);
+    }
+    while (!is_stirring)
+        pthread_cond_wait(&stirred, &mutex);
+}
+
 static void *keep_reporting(void *argument UNUSED)
 {
     for (bool has_turns = false;; has_turns = turns_expire()) {
         pthread_mutex_lock(&mutex);
-        while (!is_stirring && !has_turns)
-            pthread_cond_wait(&stirred, &mutex);
+        if (!has_turns)
+            await_stirring();
         for (int64_t due = clock_steady() + REPORT_PERIOD; clock_wait(&stirred, &mutex, due);)
             continue;
         pthread_mutex_unlock(&mutex);

@@ -10,12 +10,14 @@
 #include "engine/engine.h"
 #include "ipc/channel.h"
 #include "workspace/guest.h"
+#include "workspace/workspace.h"
 
 #define KEEPING        SECOND             /* then it is asked for anew, perhaps with more memory */
 #define QUANTUM        (10 * MILLISECOND) /* a recalled turn serves those in line for this long */
 #define CHECK_INTERVAL (20 * MILLISECOND)
 #define MOST_SPARES    16
 #define SHRUNK_MEMORY  (128 * (int64_t)MIB) /* still enough for a checkpoint that may start */
+#define SMALL_CACHE    (16 * (int64_t)MIB)  /* is read again in a few milliseconds */
 
 struct waiter {
     struct turn turn;
@@ -52,7 +54,7 @@ static void limit_memory(int64_t bytes)
     char text[24];
     struct error refusal;
     text_write(text, sizeof text, "%" PRId64 "B", bytes);
-    if (bytes != memory_limit && engine_configure("memory_limit", text, &refusal))
+    if (engine_configure("memory_limit", text, &refusal))
         memory_limit = bytes;
 }
 
@@ -63,6 +65,22 @@ void turns_shrink(void)
         limit_memory(MIN(SHRUNK_MEMORY, memory_limit));
         limit_memory(promised_memory);
     }
+    pthread_mutex_unlock(&limiting);
+}
+
+/* Setting its limit, even to what it was, makes DuckDB flush its allocator and the C library's. */
+static void trim(void)
+{
+    int64_t limit = memory_limit;
+    if (engine_holds_only_cache(SMALL_CACHE))
+        limit_memory(0);
+    limit_memory(limit);
+}
+
+void turns_trim(void)
+{
+    pthread_mutex_lock(&limiting);
+    workspace_run_if_idle(trim);
     pthread_mutex_unlock(&limiting);
 }
 
@@ -172,7 +190,8 @@ bool turns_take(struct guest *guest, struct turn *turn, struct error *err)
         return false;
 
     pthread_mutex_lock(&limiting);
-    limit_memory(promised_memory);
+    if (promised_memory != memory_limit)
+        limit_memory(promised_memory);
     pthread_mutex_unlock(&limiting);
     return true;
 }

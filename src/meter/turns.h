@@ -38,4 +38,7 @@ void turns_obey(const json_t *order);
 /* Drops the engine's caches, unless a statement is running. */
 void turns_shrink(void);
 
+/* Gives free memory and a small cache back to the system, unless a statement is running. */
+void turns_trim(void);
+
 #endif

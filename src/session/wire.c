@@ -33,7 +33,7 @@ bool wire_peek(const struct wire *wire, struct message *message)
 static enum wire_status receive(struct wire *wire, int64_t timeout)
 {
     struct buffer *in = &wire->in;
-    if (timeout && !wait_for(wire, POLLIN, timeout))
+    if (!wait_for(wire, POLLIN, timeout)) /* recv() would also wake when the peer reads */
         return WIRE_TIMEOUT;
     char *room = buffer_reserve(in, SMALL_BUFFER / 2);
     ssize_t count = recv(wire->fd, room, in->capacity - in->length, 0);

@@ -1,13 +1,20 @@
 /* A guest's arrival and departure. */
-#include <unistd.h>
-
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "engine/engine.h"
 #include "sql/quote.h"
 #include "workspace/state.h"
 
 #define DEFAULT_DATABASE "my_db"
+
+/* USE takes DuckDB as long as a query. So a guest that leaves opens a new connection to the same
+ * database, which the next one finds ready. */
+static struct {
+    struct connection *connection;
+    const char *database;
+    bool is_being_made;
+} spare;
 
 struct guest *guest_arrive(int32_t process_id, int fd)
 {
@@ -57,10 +64,23 @@ static bool guard(void *guest, struct statement *statement, const struct argumen
            (!guest_is_confined(guest) || confine_check(guest, statement, arguments, err));
 }
 
+static struct connection *take_spare(const char *alias)
+{
+    workspace_lock();
+    struct connection *connection = spare.database == alias ? spare.connection : NULL;
+    if (connection)
+        spare.connection = NULL;
+    workspace_unlock();
+    return connection;
+}
+
 bool guest_connect(struct guest *guest, const char *database, struct error *err)
 {
     const char *alias = resolve(database, err);
-    if (!alias || !(guest->connection = connection_open(err)))
+    if (!alias)
+        return false;
+    struct connection *ready = take_spare(alias);
+    if (!(guest->connection = ready ? ready : connection_open(err)))
         return false;
     connection_set_guard(guest->connection, guard, guest);
 
@@ -68,23 +88,62 @@ bool guest_connect(struct guest *guest, const char *database, struct error *err)
     sql_add_name(&name, alias);
     struct visit visit = {.sql = lexer_of(name.data, name.length), .max_staleness = SECOND};
     bool ok = guest_enter(guest, &visit, err);
-    while (ok && !connection_use(guest->connection, alias, err))
+    bool is_there = ready && !in_force(&guest->attach_error);
+    while (ok && !is_there && !connection_use(guest->connection, alias, err))
         ok = guest_mend(guest, NULL, NULL, err);
+    guest->first_database = ok ? alias : NULL;
     guest_leave(guest, 0);
     buffer_free(&name);
     return ok;
 }
 
-void guest_depart(struct guest *guest)
+static void remove_guest(struct guest *guest)
 {
     connection_close(guest->connection);
     workspace_lock();
     HASH_DEL(workspace.guests, guest);
     workspace_announce();
     workspace_unlock();
-    close(guest->fd);
+    file_close(&guest->fd);
     free(guest->uses);
     free(guest);
+}
+
+/* Its visit names nothing, so that nothing is attached for it. */
+static void make_spare(struct guest *maker, const char *alias)
+{
+    struct error err;
+    maker->connection = connection_open(&err);
+    bool ok = maker->connection && guest_enter(maker, &(struct visit){0}, &err) &&
+              connection_use(maker->connection, alias, &err);
+    guest_leave(maker, 0);
+
+    workspace_lock();
+    if (ok) {
+        struct connection *unwanted = spare.connection;
+        spare.connection = maker->connection;
+        spare.database = alias;
+        maker->connection = unwanted;
+    }
+    spare.is_being_made = false;
+    workspace_unlock();
+}
+
+void guest_depart(struct guest *guest)
+{
+    const char *alias = guest->first_database;
+    workspace_lock();
+    bool makes = alias && !spare.is_being_made && !(spare.connection && spare.database == alias);
+    spare.is_being_made |= makes;
+    workspace_unlock();
+
+    /* It arrives first, or workspace_stop() could take the workspace for empty. */
+    struct guest *maker = makes ? guest_arrive(0, -1) : NULL;
+    remove_guest(guest);
+    if (maker) {
+        make_spare(maker, alias);
+        remove_guest(maker);
+    }
 }
 
 const struct tenant *guest_tenant(const struct guest *guest UNUSED)

@@ -73,6 +73,7 @@ struct guest {
     int32_t process_id;
     int fd;
     struct connection *connection;
+    const char *first_database; /* its alias, once the guest has connected */
 
     struct visit visit;
     bool visiting;

@@ -74,6 +74,19 @@ bool workspace_tidy(const struct id *source, enum tidying zeal, int64_t patience
     return ok;
 }
 
+void workspace_run_if_idle(void (*brief)(void))
+{
+    workspace_lock();
+    bool is_idle = true;
+    for (const struct guest *guest = workspace.guests; guest; guest = guest->hh.next)
+        is_idle &= !guest->visiting;
+    for (const struct database *each = workspace.databases; each; each = each->hh.next)
+        is_idle &= !each->busy;
+    if (is_idle)
+        brief();
+    workspace_unlock();
+}
+
 void workspace_move_on(const struct id *source)
 {
     workspace_lock();

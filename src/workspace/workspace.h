@@ -45,6 +45,10 @@ enum tidying {
 MUST_USE bool workspace_tidy(const struct id *source, enum tidying zeal, int64_t patience,
                              struct error *err);
 
+/* Unless anything is at work in DuckDB, calls `brief`, and lets nothing start until it returns. It
+ * must not wait for the gateway. */
+void workspace_run_if_idle(void (*brief)(void));
+
 /* Moves a read-only attach on to the newest snapshot, if no session is at work. */
 void workspace_move_on(const struct id *source);
 

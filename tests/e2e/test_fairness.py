@@ -136,6 +136,35 @@ def test_an_idle_duckling_gives_its_memory_back(start_server):
 
 
 @pytest.mark.heavy
+def test_idle_ducklings_are_stopped_when_memory_is_short(start_server):
+    server = start_server("--memory", "256MB", "--cooldown", "1h", "--queue-timeout", "10s")
+    idler, newcomer = server.account(), server.account()
+    for account in (idler, newcomer):
+        configure(account, "giga")
+    with idler.connect() as connection:
+        connection.execute("CREATE TABLE t AS SELECT hash(range) AS x FROM range(17000000)")
+        assert connection.value("SELECT count(*) FROM t WHERE x % 2 < 2") == 17000000
+        eventually(lambda: ducklings(idler)["rw"]["memory_bytes"] > 128 * MEGABYTE)
+    with newcomer.connect() as connection:
+        assert connection.value("SELECT 1") == 1
+    assert not is_alive(pid_of(idler, "rw"))
+
+
+@pytest.mark.heavy
+def test_an_idle_writer_drops_a_small_cache(connection, account):
+    def resident():
+        status = Path(f"/proc/{pid_of(account, 'rw')}/status").read_text()
+        return int(status.split("RssAnon:")[1].split()[0]) * 1024
+
+    connection.execute("CREATE TABLE first AS SELECT 1")
+    before = resident()
+    connection.execute("".join(f"CREATE TABLE t{n} AS FROM range(1000);" for n in range(40)))
+    connection.execute("CHECKPOINT")
+    eventually(lambda: resident() < before + 4 * MEGABYTE)
+    assert connection.value("SELECT sum(range) FROM t39") == 499500
+
+
+@pytest.mark.heavy
 def test_spill_is_bounded(start_server):
     connection = start_server("--memory", "256MB", "--spill", "64MB").account().connect()
     with refused("53200"):
