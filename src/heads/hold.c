@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "flock/duckling.h"
+#include "heads/internal.h"
 #include "store/map.h"
 
 /* An object that a hold may use. */
@@ -319,6 +320,9 @@ static bool publish(struct publication *publication, struct catalog *catalog, st
     catalog_begin(catalog);
     draft.snapshot.map = record_map(catalog, publication->map, publication->encoded);
     record_save(catalog, &draft);
+    struct id self = cluster_self(hold->holds->heads->cluster);
+    catalog_queue(catalog, "UPDATE snapshots SET node_id = $2 WHERE id = $1", "ii", &draft.id,
+                  &self);
     publication->result = draft.snapshot;
     return catalog_commit(catalog, err);
 }

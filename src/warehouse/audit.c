@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cluster/cluster.h"
 #include "config/config.h"
 #include "warehouse/secret.h"
 #include "warehouse/throttle.h"
@@ -80,6 +81,65 @@ static void batch_free(struct batch *batch)
     json_decref(batch->uses);
 }
 
+/* A batch is written again if its commit went unanswered. New entries are in nobody's way. */
+static bool write_batch(struct catalog *catalog, const struct batch *batch, struct error *err)
+{
+    if (json_object_size(batch->uses) > 0)
+        catalog_begin(catalog);
+    else
+        catalog_begin_casual(catalog, NULL);
+    size_t i;
+    const json_t *entry;
+    json_array_foreach (batch->entries, i, entry)
+        catalog_queue(catalog,
+                      "INSERT INTO audit_log (organization_id, id, logged_at, username, token_id,"
+                      "  peer, action, sqlstate, details) "
+                      "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING",
+                      "ssIssssss", field_text(entry, "organization_id"), field_text(entry, "id"),
+                      field_integer(entry, "logged_at"), field_text(entry, "username"),
+                      field_text(entry, "token_id"), field_text(entry, "peer"),
+                      field_text(entry, "action"), field_text(entry, "sqlstate"),
+                      field_text(entry, "details"));
+    const char *token_id;
+    const json_t *time;
+    json_object_foreach (batch->uses, token_id, time)
+        catalog_queue(catalog, "UPDATE tokens SET last_used_at = $2 WHERE id = $1", "sI", token_id,
+                      (int64_t)json_integer_value(time));
+    return catalog_commit(catalog, err);
+}
+
+static void hold_back(struct audit *audit, const struct batch *batch, const struct error *why)
+{
+    pthread_mutex_lock(&audit->mutex);
+    bool fits = audit->batch.bytes + batch->bytes <= MOST_HELD_BYTES;
+    if (fits) {
+        json_array_extend(audit->batch.entries, batch->entries);
+        audit->batch.bytes += batch->bytes;
+    }
+    pthread_mutex_unlock(&audit->mutex);
+    log_error("could not write the audit log", why, "{s:I}", "entries_lost",
+              (json_int_t)(fits ? 0 : json_array_size(batch->entries)));
+}
+
+static void flush(struct audit *audit)
+{
+    pthread_mutex_lock(&audit->flushing);
+    pthread_mutex_lock(&audit->mutex);
+    struct batch batch = audit->batch;
+    audit->batch = batch_new();
+    pthread_mutex_unlock(&audit->mutex);
+
+    if (json_array_size(batch.entries) + json_object_size(batch.uses) > 0) {
+        struct error err;
+        struct catalog *catalog = catalog_borrow(audit->catalogs);
+        if (!write_batch(catalog, &batch, &err))
+            hold_back(audit, &batch, &err);
+        catalog_return(catalog);
+    }
+    batch_free(&batch);
+    pthread_mutex_unlock(&audit->flushing);
+}
+
 struct audit *audit_new(struct catalog_pool *catalogs)
 {
     struct audit *audit = memory_new(1, sizeof *audit);
@@ -95,7 +155,7 @@ void audit_free(struct audit *audit)
 {
     if (!audit)
         return;
-    audit_flush(audit);
+    flush(audit);
     batch_free(&audit->batch);
     throttle_free(audit->strangers);
     free(audit);
@@ -172,7 +232,7 @@ void audit_record(struct audit *audit, const struct audit_event *event)
     pthread_mutex_unlock(&audit->mutex);
     free(details);
     if (is_full)
-        audit_flush(audit);
+        flush(audit);
 }
 
 void audit_login(struct audit *audit, const struct principal *who, const char *database,
@@ -189,68 +249,28 @@ void audit_token_used(struct audit *audit, const struct id *token_id)
     pthread_mutex_unlock(&audit->mutex);
 }
 
-/* A batch is written again if its commit went unanswered. New entries are in nobody's way. */
-static bool write_batch(struct catalog *catalog, const struct batch *batch, struct error *err)
-{
-    if (json_object_size(batch->uses) > 0)
-        catalog_begin(catalog);
-    else
-        catalog_begin_casual(catalog, NULL);
-    size_t i;
-    const json_t *entry;
-    json_array_foreach (batch->entries, i, entry)
-        catalog_queue(catalog,
-                      "INSERT INTO audit_log (organization_id, id, logged_at, username, token_id,"
-                      "  peer, action, sqlstate, details) "
-                      "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING",
-                      "ssIssssss", field_text(entry, "organization_id"), field_text(entry, "id"),
-                      field_integer(entry, "logged_at"), field_text(entry, "username"),
-                      field_text(entry, "token_id"), field_text(entry, "peer"),
-                      field_text(entry, "action"), field_text(entry, "sqlstate"),
-                      field_text(entry, "details"));
-    const char *token_id;
-    const json_t *time;
-    json_object_foreach (batch->uses, token_id, time)
-        catalog_queue(catalog, "UPDATE tokens SET last_used_at = $2 WHERE id = $1", "sI", token_id,
-                      (int64_t)json_integer_value(time));
-    return catalog_commit(catalog, err);
-}
-
-static void hold_back(struct audit *audit, const struct batch *batch, const struct error *why)
-{
-    pthread_mutex_lock(&audit->mutex);
-    bool fits = audit->batch.bytes + batch->bytes <= MOST_HELD_BYTES;
-    if (fits) {
-        json_array_extend(audit->batch.entries, batch->entries);
-        audit->batch.bytes += batch->bytes;
-    }
-    pthread_mutex_unlock(&audit->mutex);
-    log_error("could not write the audit log", why, "{s:I}", "entries_lost",
-              (json_int_t)(fits ? 0 : json_array_size(batch->entries)));
-}
-
-void audit_flush(struct audit *audit)
-{
-    pthread_mutex_lock(&audit->flushing);
-    pthread_mutex_lock(&audit->mutex);
-    struct batch batch = audit->batch;
-    audit->batch = batch_new();
-    pthread_mutex_unlock(&audit->mutex);
-
-    if (json_array_size(batch.entries) + json_object_size(batch.uses) > 0) {
-        struct error err;
-        struct catalog *catalog = catalog_borrow(audit->catalogs);
-        if (!write_batch(catalog, &batch, &err))
-            hold_back(audit, &batch, &err);
-        catalog_return(catalog);
-    }
-    batch_free(&batch);
-    pthread_mutex_unlock(&audit->flushing);
-}
-
 void audit_write(struct warehouse *warehouse)
 {
-    audit_flush(warehouse->audit);
+    flush(warehouse->audit);
+}
+
+static bool write_here(void *warehouse, struct visit *visit UNUSED, struct error *err UNUSED)
+{
+    audit_write(warehouse);
+    return true;
+}
+
+void audit_serve(struct warehouse *warehouse)
+{
+    cluster_serve(warehouse->cluster, "write_audit", write_here, warehouse);
+}
+
+bool audit_catch_up(struct warehouse *warehouse, struct error *err)
+{
+    json_auto_t *request = json_object();
+    json_auto_t *answers = cluster_run_everywhere(warehouse->cluster, "write_audit", write_here,
+                                                  warehouse, request, err);
+    return answers != NULL;
 }
 
 void audit_expire(struct warehouse *warehouse)
@@ -277,7 +297,6 @@ static json_t *show_entry(const json_t *row)
 /* Newest first. The operator also gets the entries that belong to no organization. */
 static json_t *read_entries(struct call *call, const char *before, int64_t most)
 {
-    audit_flush(call->warehouse->audit);
     return show_rows(catalog_rows(call->catalog,
                                   "SELECT * FROM audit_log WHERE organization_id = $1 AND id < $3 "
                                   "UNION ALL "
@@ -289,8 +308,10 @@ static json_t *read_entries(struct call *call, const char *before, int64_t most)
                      show_entry);
 }
 
-bool audit_list(struct call *call, struct error *err UNUSED)
+bool audit_list(struct call *call, struct error *err)
 {
+    if (!audit_catch_up(call->warehouse, err))
+        return false;
     call->result = read_entries(call, NULL, VIEW_ENTRIES);
     return true;
 }
@@ -298,7 +319,7 @@ bool audit_list(struct call *call, struct error *err UNUSED)
 bool audit_page(struct call *call, struct error *err)
 {
     int64_t size;
-    if (!call_page_size(call, &size, err))
+    if (!call_page_size(call, &size, err) || !audit_catch_up(call->warehouse, err))
         return false;
     json_t *entries = read_entries(call, field_text(call->arguments, "page_token"), size + 1);
     const char *next = end_page(entries, size);

@@ -27,8 +27,12 @@ void audit_login(struct audit *audit, const struct principal *who, const char *d
                  const struct error *failure);
 void audit_token_used(struct audit *audit, const struct id *token_id);
 
-/* Writes all that has been recorded so far. What cannot be written waits for the next time. */
-void audit_flush(struct audit *audit);
+/* Has every node write what it has recorded so far. What cannot be written waits for the next time.
+ */
+MUST_USE bool audit_catch_up(struct warehouse *warehouse, struct error *err);
+
+/* Lets other nodes ask for that. */
+void audit_serve(struct warehouse *warehouse);
 
 /* Chores. */
 void audit_write(struct warehouse *warehouse);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "config/config.h"
 #include "usage/usage.h"
+#include "warehouse/queries.h"
 
 #define VIEW_ROWS       100000
 #define DEFAULT_DAYS    30
@@ -42,7 +43,8 @@ static json_t *show_hour(const struct config *config, const json_t *row)
 bool billing_list_compute(struct call *call, struct error *err)
 {
     struct warehouse *warehouse = call->warehouse;
-    usage_save(warehouse->usage, warehouse->flocks, true);
+    if (!queries_catch_up(warehouse, true, err))
+        return false;
     struct catalog *saved = usage_borrow(warehouse->usage);
     const json_t *rows = catalog_rows(saved,
                                       "SELECT * FROM compute WHERE organization_id = $1"
@@ -109,7 +111,8 @@ bool billing_get_usage(struct call *call, struct error *err)
     if (from > to)
         return error_set(err, SQLSTATE_INVALID_PARAMETER_VALUE, "\"from\" is after \"to\"");
     if (to >= today) {
-        usage_save(warehouse->usage, warehouse->flocks, true);
+        if (!queries_catch_up(warehouse, true, err))
+            return false;
         usage_measure_storage(warehouse->usage, organization_id);
     }
 

@@ -3,11 +3,13 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/thread.h"
+#include "cluster/cluster.h"
 #include "collector/collector.h"
 #include "usage/usage.h"
 #include "warehouse/audit.h"
 #include "warehouse/errands.h"
 #include "warehouse/exports.h"
+#include "warehouse/leftovers.h"
 #include "warehouse/runner.h"
 #include "warehouse/tokens.h"
 #include "warehouse/uploads.h"
@@ -52,25 +54,36 @@ static void collect_garbage(struct warehouse *warehouse)
     collector_tick(warehouse->collector);
 }
 
+static void clear_leftovers(struct warehouse *warehouse)
+{
+    if (warehouse->cluster)
+        leftovers_clear(warehouse);
+}
+
 static const struct chore {
     void (*run)(struct warehouse *warehouse);
     int64_t pause;
+    enum {
+        EVERY_NODE,
+        LEADER
+    } who;
 } schedule[] = {
-    {sweep_flocks, 250 * MILLISECOND},
-    {audit_write, SECOND},
-    {audit_expire, 5 * SECOND},
-    {tokens_expire, MINUTE},
-    {govern_flocks, 200 * MILLISECOND},
-    {save_usage, SECOND},
-    {trim_usage, 3 * SECOND},
-    {expire_usage, 3 * SECOND},
-    {measure_storage, 15 * MINUTE},
-    {uploads_expire, MINUTE},
-    {exports_expire, MINUTE},
-    {errands_watch, 100 * MILLISECOND},
-    {runner_dispatch, 250 * MILLISECOND},
-    {save_history, SECOND},
-    {collect_garbage, 250 * MILLISECOND},
+    {sweep_flocks, 250 * MILLISECOND, EVERY_NODE},
+    {audit_write, SECOND, EVERY_NODE},
+    {audit_expire, 5 * SECOND, LEADER},
+    {tokens_expire, MINUTE, LEADER},
+    {govern_flocks, 200 * MILLISECOND, EVERY_NODE},
+    {save_usage, SECOND, EVERY_NODE},
+    {trim_usage, 3 * SECOND, EVERY_NODE},
+    {expire_usage, 3 * SECOND, LEADER},
+    {measure_storage, 15 * MINUTE, LEADER},
+    {uploads_expire, MINUTE, EVERY_NODE},
+    {exports_expire, MINUTE, EVERY_NODE},
+    {errands_watch, 100 * MILLISECOND, EVERY_NODE},
+    {clear_leftovers, 500 * MILLISECOND, LEADER},
+    {runner_dispatch, 250 * MILLISECOND, EVERY_NODE},
+    {save_history, SECOND, EVERY_NODE},
+    {collect_garbage, 250 * MILLISECOND, EVERY_NODE},
 };
 
 struct chores {
@@ -91,7 +104,8 @@ static void repeat_one(void *argument)
         if (clock_wait(&chores->stopping, &chores->mutex, clock_steady() + chore->pause))
             continue;
         pthread_mutex_unlock(&chores->mutex);
-        chore->run(chores->warehouse);
+        if (chore->who == EVERY_NODE || cluster_is_leader(chores->warehouse->cluster))
+            chore->run(chores->warehouse);
         pthread_mutex_lock(&chores->mutex);
     }
     pthread_mutex_unlock(&chores->mutex);

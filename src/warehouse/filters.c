@@ -10,7 +10,8 @@
 
 #define DERIVE_TIMEOUT (2 * MINUTE)
 
-/* The right to refresh one share. */
+/* The right to refresh one share on this node. If several nodes do, the first to finish installs.
+ */
 struct turn {
     struct id source_id;
     LIST_ENTRY(turn) link;
@@ -22,12 +23,8 @@ struct filters {
     LIST_HEAD(, turn) turns;
 };
 
-struct filters *filters_new(struct catalog_pool *catalogs)
+struct filters *filters_new(void)
 {
-    struct catalog *catalog = catalog_borrow(catalogs);
-    catalog_run(catalog, "DELETE FROM snapshots WHERE kind = $1", "s", SNAPSHOT_DRAFT);
-    catalog_return(catalog);
-
     struct filters *filters = memory_new(1, sizeof *filters);
     pthread_mutex_init(&filters->mutex, NULL);
     pthread_cond_init(&filters->turn_ended, NULL);
@@ -181,16 +178,17 @@ bool filters_refresh(struct warehouse *warehouse, struct catalog *catalog,
                      const struct id *source_id, int64_t max_staleness, int64_t *age,
                      struct error *err)
 {
-    int64_t fresh_since = clock_wall() - max_staleness;
+    int64_t now = catalog_now(catalog);
+    int64_t fresh_since = now - max_staleness;
     const json_t *share;
     *age = 0;
-    while ((share = find_automatic(catalog, source_id))) {
+    for (; (share = find_automatic(catalog, source_id)); now = catalog_now(catalog)) {
         struct draft draft = {
             .share_id = field_id(share, "id"),
             .owner_id = field_id(share, "owner_id"),
             .owner = field_text(share, "owner"),
             .database_id = field_id(share, "database_id"),
-            .base_at = clock_wall(),
+            .base_at = now,
         };
         int64_t filtered_at = field_integer(share, "filtered_at");
         *age = draft.base_at - filtered_at;

@@ -12,7 +12,7 @@
 
 struct filters;
 
-MUST_USE struct filters *filters_new(struct catalog_pool *catalogs);
+MUST_USE struct filters *filters_new(void);
 
 /* Accepts NULL. */
 void filters_free(struct filters *filters);
@@ -35,7 +35,7 @@ struct draft {
     json_t *pattern;
     bool is_new_pattern; /* so every entry must match something, and every view must work */
     struct snapshot base;
-    int64_t base_at; /* the wall time at which that was the head; 0 if unknown */
+    int64_t base_at; /* the catalog_now() at which that was the head; 0 if unknown */
 
     struct id id; /* set by draft_derive() */
 };

@@ -52,7 +52,7 @@ static bool import(struct errand *errand, const char *name, struct error *err)
     catalog_rollback(call->catalog);
     catalog_run(call->catalog, "DELETE FROM snapshots WHERE id = $1", "i", &errand->draft_id);
     if (ok)
-        catalog_forgive(call->catalog); /* the next start deletes a draft that is left */
+        catalog_forgive(call->catalog); /* a draft that is left goes with this process */
     return ok;
 }
 

@@ -5,13 +5,11 @@
 #include "catalog/catalog.h"
 #include "warehouse/warehouse.h"
 
-/* Only `version` and the link change once the warehouse is open. */
+/* Only `version` changes once the warehouse is open. */
 struct warehouse {
     const struct config *config;
     bool is_new;
     _Atomic uint64_t version;
-    struct secret_hash link_hash;
-    _Atomic int64_t link_expires_at; /* 0 once used */
     int folder_fd;
     int uploads_fd;
     int scratch_fd;

@@ -1,10 +1,10 @@
 #include "warehouse/people.h"
 
 #include <ctype.h>
-#include <stdatomic.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cluster/cluster.h"
 #include "config/config.h"
 #include "warehouse/invites.h"
 #include "warehouse/organizations.h"
@@ -112,23 +112,25 @@ bool people_log_in(struct call *call, struct error *err)
 struct secret warehouse_admin_link(struct warehouse *warehouse)
 {
     struct secret code = secret_new();
-    warehouse->link_hash = secret_hash(code.text);
-    warehouse->link_expires_at = clock_wall() + ADMIN_LINK_MINUTES * MINUTE;
+    struct id self = cluster_self(warehouse->cluster);
+    struct catalog *catalog = catalog_borrow(warehouse->catalogs);
+    catalog_run(catalog, "INSERT INTO admin_links (hash, node_id, expires_at) VALUES ($1, $2, $3)",
+                "siI", secret_hash(code.text).text, &self,
+                clock_wall() + ADMIN_LINK_MINUTES * MINUTE);
+    catalog_return(catalog);
     return code;
 }
 
 bool people_follow_link(struct call *call, struct error *err)
 {
-    struct warehouse *warehouse = call->warehouse;
     const char *code;
     if (!call_unpack(call, err, "{s:s !}", "code", &code) || !passwords_count_attempt(call, err))
         return false;
-    if (warehouse->link_expires_at <= clock_wall() ||
-        !text_equal(secret_hash(code).text, warehouse->link_hash.text) ||
-        atomic_exchange(&warehouse->link_expires_at, 0) == 0)
-        return error_set(err, SQLSTATE_INVALID_PASSWORD, "the link is unknown, used or expired");
 
     catalog_begin(call->catalog);
+    if (!catalog_run(call->catalog, "DELETE FROM admin_links WHERE hash = $1 AND expires_at > $2",
+                     "sI", secret_hash(code).text, clock_wall()))
+        return error_set(err, SQLSTATE_INVALID_PASSWORD, "the link is unknown, used or expired");
     const json_t *organization = organizations_named(call->catalog, FIRST_ORGANIZATION);
     const json_t *admin =
         accounts_named(call->catalog, field_text(organization, "id"), FIRST_ADMIN);

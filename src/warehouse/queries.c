@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cluster/cluster.h"
 #include "usage/usage.h"
 #include "warehouse/accounts.h"
 
@@ -102,18 +103,84 @@ static const json_t *find_visible(struct call *call, const char *account_id)
     return sees ? account : NULL;
 }
 
-/* The caller owns the rows. */
-static json_t *visible_running(struct call *call)
+/* What other nodes ask */
+
+/* Those of one account, or without `account_id` of the organization. */
+static bool list_running_here(void *context, struct visit *visit, struct error *err)
 {
-    json_auto_t *all = usage_running(call->warehouse->usage);
-    json_t *visible = json_array();
+    struct warehouse *warehouse = context;
+    const json_t *request = visit->request->body;
+    struct catalog *catalog = catalog_borrow(warehouse->catalogs);
+    json_auto_t *all = usage_running(warehouse->usage);
+    json_auto_t *wanted = json_object(); /* by account */
+    json_t *rows = json_array();
     size_t i;
     json_t *row;
     json_array_foreach (all, i, row) {
-        if (find_visible(call, field_text(row, "account_id")))
-            json_array_append(visible, row);
+        const char *id = field_text(row, "account_id");
+        if (!text_equal(field_text_or(request, "account_id", id), id))
+            continue;
+        if (!json_object_get(wanted, id))
+            json_object_set_new(
+                wanted, id,
+                json_boolean(catalog_row(
+                    catalog, "SELECT 1 FROM accounts WHERE id = $1 AND organization_id = $2", "ss",
+                    id, field_text(request, "organization_id"))));
+        if (field_flag(wanted, id))
+            json_array_append(rows, row);
     }
-    return visible;
+    visit->reply = message_pack("{s:o}", "rows", rows);
+    bool ok = catalog_ok(catalog, err);
+    catalog_return(catalog);
+    return ok;
+}
+
+static bool cancel_here(void *context, struct visit *visit, struct error *err UNUSED)
+{
+    const struct warehouse *warehouse = context;
+    usage_cancel(warehouse->usage, visit->request->body);
+    return true;
+}
+
+static bool save_here(void *context, struct visit *visit, struct error *err UNUSED)
+{
+    const struct warehouse *warehouse = context;
+    usage_save(warehouse->usage, warehouse->flocks, field_flag(visit->request->body, "exact"));
+    return true;
+}
+
+void queries_serve(struct warehouse *warehouse)
+{
+    cluster_serve(warehouse->cluster, "list_running", list_running_here, warehouse);
+    cluster_serve(warehouse->cluster, "cancel_query", cancel_here, warehouse);
+    cluster_serve(warehouse->cluster, "save_usage", save_here, warehouse);
+}
+
+bool queries_catch_up(struct warehouse *warehouse, bool exact, struct error *err)
+{
+    json_auto_t *request = json_pack("{s:b}", "exact", exact);
+    json_auto_t *answers = cluster_run_everywhere(warehouse->cluster, "save_usage", save_here,
+                                                  warehouse, request, err);
+    return answers != NULL;
+}
+
+/* Operations */
+
+/* The caller owns the rows, which are NULL after a failure. */
+static json_t *visible_running(struct call *call, struct error *err)
+{
+    json_auto_t *request =
+        json_pack("{s:s, s:s*}", "organization_id", field_text(call->account, "organization_id"),
+                  "account_id",
+                  role_of(call->account) >= ROLE_ADMIN ? NULL : field_text(call->account, "id"));
+    json_auto_t *answers = cluster_run_everywhere(call->warehouse->cluster, "list_running",
+                                                  list_running_here, call->warehouse, request, err);
+    json_t *rows = answers ? json_array() : NULL;
+    const char *node;
+    const json_t *answer;
+    json_object_foreach (answers, node, answer)
+        json_array_extend(rows, json_object_get(answer, "rows"));
+    return rows;
 }
 
 struct search {
@@ -125,7 +192,8 @@ struct search {
 
 static json_t *find_ended(struct call *call, const struct search *search, struct error *err)
 {
-    usage_save(call->warehouse->usage, call->warehouse->flocks, false);
+    if (!queries_catch_up(call->warehouse, false, err))
+        return NULL;
     const char *sql = "SELECT * FROM queries WHERE organization_id = $1 AND started_at <= $2"
                       "  AND (started_at < $2 OR connection_id < $3) "
                       "ORDER BY started_at DESC, connection_id DESC LIMIT $4";
@@ -153,7 +221,9 @@ static struct search newest(const struct call *call, int64_t limit)
 /* The running ones are read first, so that one that ends meanwhile is not missed. */
 bool queries_list(struct call *call, struct error *err)
 {
-    json_auto_t *running = visible_running(call);
+    json_auto_t *running = visible_running(call, err);
+    if (!running)
+        return false;
     struct search search = newest(call, VIEW_ROWS);
     json_auto_t *ended = find_ended(call, &search, err);
     if (!ended)
@@ -210,9 +280,11 @@ bool queries_page(struct call *call, struct error *err)
     return true;
 }
 
-bool queries_list_running(struct call *call, struct error *err UNUSED)
+bool queries_list_running(struct call *call, struct error *err)
 {
-    json_auto_t *running = visible_running(call);
+    json_auto_t *running = visible_running(call, err);
+    if (!running)
+        return false;
     call->result = json_pack("{s:o}", "queries", show_rows(running, show_query));
     return true;
 }
@@ -222,15 +294,18 @@ bool queries_cancel(struct call *call, struct error *err)
     const char *id;
     if (!call_unpack(call, err, "{s:s !}", "id", &id))
         return false;
-    json_auto_t *running = visible_running(call);
+    json_auto_t *running = visible_running(call, err);
+    if (!running)
+        return false;
     size_t i;
     const json_t *row;
     json_array_foreach (running, i, row) {
         if (!text_equal(id_of(row).text, id))
             continue;
-        usage_cancel(call->warehouse->usage, row);
+        json_auto_t *answers = cluster_run_everywhere(call->warehouse->cluster, "cancel_query",
+                                                      cancel_here, call->warehouse, row, err);
         call->result = show_query(row);
-        return true;
+        return answers != NULL;
     }
     return error_set(err, SQLSTATE_UNDEFINED_OBJECT, "query \"%s\" is not running", id);
 }

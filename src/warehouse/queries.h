@@ -5,6 +5,12 @@
 
 #include "warehouse/call.h"
 
+/* Lets other nodes list, cancel and have saved what runs here. */
+void queries_serve(struct warehouse *warehouse);
+
+/* Has every node do usage_save(). */
+MUST_USE bool queries_catch_up(struct warehouse *warehouse, bool exact, struct error *err);
+
 /* The newest, for the view; and all of them, a page at a time. */
 bool queries_list(struct call *call, struct error *err);
 bool queries_page(struct call *call, struct error *err);

@@ -9,6 +9,7 @@
 #include "base/metrics.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "cluster/cluster.h"
 #include "config/config.h"
 #include "sync/allow.h"
 #include "sync/settings.h"
@@ -37,23 +38,6 @@ struct runner *runner_open(struct warehouse *warehouse, struct error *err)
 {
     if (!allow_check_list(warehouse->config->sync_allow, err))
         return NULL;
-    struct catalog *catalog = catalog_borrow(warehouse->catalogs);
-    if (catalog_row(catalog, "SELECT 1 FROM syncs WHERE run_id IS NOT NULL", "")) {
-        catalog_begin(catalog);
-        catalog_run(catalog, "DELETE FROM tokens WHERE id IN (SELECT run_id FROM syncs)", "");
-        catalog_run(catalog,
-                    "UPDATE sync_runs SET status = 'error', status_error = 'the server stopped' "
-                    "WHERE id IN (SELECT run_id FROM syncs)",
-                    "");
-        catalog_run(catalog,
-                    "UPDATE syncs SET run_id = NULL, status = 'starting',"
-                    "  due_at = CASE WHEN archived_at IS NULL THEN $1 END WHERE run_id IS NOT NULL",
-                    "I", clock_wall());
-        if (!catalog_commit(catalog, err))
-            log_error("interrupted syncs not queued", err, "{}");
-    }
-    catalog_return(catalog);
-
     struct runner *runner = memory_new(1, sizeof *runner);
     runner->threads = pool_new((size_t)MAX(warehouse->config->sync_workers, 1));
     return runner;
@@ -90,7 +74,8 @@ static bool watch(void *context, const json_t *progress, struct error *err)
         return error_set(err, SQLSTATE_ADMIN_SHUTDOWN, "the server stopped");
     const json_t *token;
     struct catalog *catalog = catalog_borrow(run->warehouse->catalogs);
-    bool ok = check_standing(catalog, run->sync, run->id.text, &token, err) ||
+    bool ok = (cluster_is_serving(run->warehouse->cluster, err) &&
+               check_standing(catalog, run->sync, run->id.text, &token, err)) ||
               error_prefix(err, "the run was stopped");
     if (progress)
         catalog_run(catalog, "UPDATE sync_runs SET row_count = $2 WHERE id = $1", "iI", &run->id,
@@ -178,6 +163,9 @@ static void record(struct sync_run *run, struct catalog *catalog, const json_t *
     const char *message = result ? NULL : failure->message;
     int64_t now = clock_wall();
     catalog_run(catalog, "DELETE FROM tokens WHERE id = $1", "i", &run->id);
+    if (!catalog_row(catalog, "SELECT 1 FROM syncs WHERE id = $1 AND run_id = $2", "si", id,
+                     &run->id))
+        return; /* it has been queued again, while this node was taken for lost */
     catalog_run(catalog,
                 "UPDATE sync_runs SET status = $2, status_error = $3, finished_at = $4,"
                 "  row_count = $5, notes = coalesce($6, notes) WHERE id = $1",
@@ -188,7 +176,8 @@ static void record(struct sync_run *run, struct catalog *catalog, const json_t *
                 "  FROM sync_runs WHERE sync_id = $1 ORDER BY started_at DESC LIMIT 1 OFFSET $2)",
                 "sI", id, RUNS_KEPT);
     catalog_run(catalog,
-                "UPDATE syncs SET run_id = NULL, status_error = $3, failures = failures + 1,"
+                "UPDATE syncs SET run_id = NULL, node_id = NULL, status_error = $3,"
+                "  failures = failures + 1,"
                 "  status = CASE WHEN due_at IS NULL THEN $2 ELSE 'starting' END,"
                 "  due_at = CASE WHEN archived_at IS NULL THEN coalesce(due_at, $4) END "
                 "WHERE id = $1",
@@ -257,20 +246,23 @@ static json_t *mint(const struct sync_run *run, struct catalog *catalog, struct 
     return tokens_insert(catalog, &token);
 }
 
-/* One account gets at most half of the workers. */
+#define RUNNING_HERE "FROM syncs WHERE run_id IS NOT NULL AND coalesce(node_id, '') = $3"
+
+/* One account gets at most half of a node's workers. */
 static json_t *find_due(const struct warehouse *warehouse, struct catalog *catalog)
 {
-    return catalog_row(
-        catalog,
-        "SELECT * FROM syncs WHERE due_at <= $1 AND run_id IS NULL"
-        "  AND (SELECT count(*) FROM syncs WHERE run_id IS NOT NULL) < $2"
-        "  AND account_id NOT IN (SELECT account_id FROM syncs WHERE run_id IS NOT NULL"
-        "    GROUP BY account_id HAVING 2 * count(*) >= $2) ORDER BY due_at LIMIT 1",
-        "II", clock_wall(), warehouse->config->sync_workers);
+    return catalog_row(catalog,
+                       "SELECT * FROM syncs WHERE due_at <= $1 AND run_id IS NULL"
+                       "  AND (SELECT count(*) " RUNNING_HERE ") < $2"
+                       "  AND account_id NOT IN (SELECT account_id " RUNNING_HERE
+                       "    GROUP BY account_id HAVING 2 * count(*) >= $2) ORDER BY due_at LIMIT 1",
+                       "IIs", clock_wall(), warehouse->config->sync_workers,
+                       cluster_self(warehouse->cluster).text);
 }
 
 static bool start_one(struct warehouse *warehouse, struct catalog *catalog)
 {
+    struct id self = cluster_self(warehouse->cluster);
     catalog_begin(catalog);
     struct sync_run run = {warehouse, .sync = find_due(warehouse, catalog)};
     if (!run.sync)
@@ -279,14 +271,16 @@ static bool start_one(struct warehouse *warehouse, struct catalog *catalog)
     run.id = run.token ? field_id(run.token, "id") : id_new();
     const char *id = field_text(run.sync, "id");
     catalog_run(catalog,
-                "UPDATE syncs SET run_id = $2, status = 'running', due_at = NULL WHERE id = $1",
-                "si", id, &run.id);
+                "UPDATE syncs SET run_id = $2, node_id = $3, status = 'running', due_at = NULL "
+                "WHERE id = $1",
+                "sii", id, &run.id, &self);
     catalog_run(catalog, "INSERT INTO sync_runs (id, sync_id, started_at) VALUES ($1, $2, $3)",
                 "isI", &run.id, id, clock_wall());
-    struct error err;
-    if (!catalog_commit(catalog, &err)) {
+    if (!catalog_commit(catalog, &run.err)) {
         json_decref(run.token);
-        return false;
+        run.token = NULL;
+        if (!error_is(&run.err, SQLSTATE_CONNECTION_FAILURE))
+            return false; /* otherwise it may count as running, and must be ended */
     }
     run.sync = json_deep_copy(run.sync);
     pool_run(warehouse->runner->threads, attend, memory_copy(&run, sizeof run));
@@ -296,7 +290,8 @@ static bool start_one(struct warehouse *warehouse, struct catalog *catalog)
 void runner_dispatch(struct warehouse *warehouse)
 {
     struct catalog *catalog = catalog_borrow(warehouse->catalogs);
-    while (find_due(warehouse, catalog) && folder_has(warehouse->folder_fd, ENDPOINTS_FILE)) {
+    while (cluster_is_serving(warehouse->cluster, NULL) && find_due(warehouse, catalog) &&
+           folder_has(warehouse->folder_fd, ENDPOINTS_FILE)) {
         if (!start_one(warehouse, catalog))
             break;
     }

@@ -2,13 +2,12 @@
  *
  * A run is a worker process (see sync/job.h), a thread that watches it, and a token with the rights
  * of the creator's. The token is the run's life: once it is deleted or expires, or its account is
- * suspended, the worker is killed. */
+ * suspended, the worker is killed. In a cluster, any node that has room takes a run. */
 #ifndef BROOD_WAREHOUSE_RUNNER_H
 #define BROOD_WAREHOUSE_RUNNER_H
 
 #include "warehouse/internal.h"
 
-/* Queues again whatever the server's last stop interrupted. */
 MUST_USE struct runner *runner_open(struct warehouse *warehouse, struct error *err);
 
 /* Kills the workers. Accepts NULL. */

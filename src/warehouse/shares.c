@@ -219,7 +219,7 @@ static bool prepare(struct call *call, struct change *change, struct error *err)
         .database_id = change->database_id,
         .pattern = change->pattern,
         .is_new_pattern = has_new_source(change),
-        .base_at = clock_wall(),
+        .base_at = catalog_now(call->catalog),
     };
     bool ok;
     if (is_manual(change) && !change->recaptures) {

@@ -174,9 +174,8 @@ bool tokens_list(struct call *call, struct error *err)
 {
     const json_t *account =
         accounts_find_managed(call, field_text_or(call->arguments, "username", ""), err);
-    if (!account)
+    if (!account || !audit_catch_up(call->warehouse, err))
         return false;
-    audit_flush(call->warehouse->audit);
     json_t *rows = catalog_rows(call->catalog,
                                 "SELECT * FROM tokens WHERE account_id = $1 AND parent_id IS NULL "
                                 "AND is_login = 0 ORDER BY created_at",

@@ -21,8 +21,10 @@
 #include "warehouse/exports.h"
 #include "warehouse/filters.h"
 #include "warehouse/instances.h"
+#include "warehouse/leftovers.h"
 #include "warehouse/organizations.h"
 #include "warehouse/passwords.h"
+#include "warehouse/queries.h"
 #include "warehouse/requests.h"
 #include "warehouse/results.h"
 #include "warehouse/runner.h"
@@ -79,12 +81,13 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     warehouse->passwords = passwords_new();
     warehouse->heads = heads_new(warehouse->config, warehouse->objects, warehouse->cluster);
     warehouse->holds = holds_new(warehouse->heads, warehouse->objects);
-    warehouse->filters = filters_new(warehouse->catalogs);
+    warehouse->filters = filters_new();
     warehouse->results = results_new((size_t)warehouse->config->cache_size);
     warehouse->errands = errands_new();
     warehouse->exports = exports_new();
     warehouse->requests = pool_new(REQUEST_THREADS);
     uploads_remove_unfinished(warehouse);
+    leftovers_clear(warehouse);
 
     if (!(warehouse->usage = usage_open(warehouse->config, warehouse->catalogs, err)))
         return false;
@@ -99,6 +102,8 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
         !(warehouse->runner = runner_open(warehouse, err)))
         return false;
     sources_serve(warehouse);
+    audit_serve(warehouse);
+    queries_serve(warehouse);
     if (!cluster_join(warehouse->cluster, err))
         return false;
     warehouse->chores = chores_start(warehouse);

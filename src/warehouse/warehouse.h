@@ -63,8 +63,7 @@ MUST_USE json_t *warehouse_recover_token(const char *data, const char *url,
                                          struct error *err);
 
 /* Makes the code that the operation `link_login` takes, once and for ADMIN_LINK_MINUTES, in place
- * of the first admin's password. It is no token, and dies with the process. Call this at most once.
- */
+ * of the first admin's password. It is no token, and dies with the process. */
 struct secret warehouse_admin_link(struct warehouse *warehouse);
 
 /* Runs the operation of that name (see warehouse/operations.c) with `arguments`, an object that is

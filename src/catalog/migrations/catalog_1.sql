@@ -54,6 +54,13 @@ CREATE TABLE invites (
 );
 CREATE INDEX invites_by_organization ON invites (organization_id, expires_at);
 
+-- What a server printed when it started, to log its admin in once.
+CREATE TABLE admin_links (
+    hash       TEXT PRIMARY KEY, -- SHA-256 of its code
+    node_id    TEXT REFERENCES nodes ON DELETE CASCADE,
+    expires_at BIGINT NOT NULL
+);
+
 -- Every organization has a row for each preset (explorer, builder, admin), so that a share can be
 -- granted to one.
 CREATE TABLE roles (
@@ -160,12 +167,14 @@ CREATE TABLE snapshots (
     growing_wals          INTEGER NOT NULL DEFAULT 0,
     created_at            BIGINT NOT NULL,
     -- Of a head in a cluster: the one node that may move it, and what its writes must show.
+    -- Of a draft: the node that is writing it.
     node_id               TEXT REFERENCES nodes ON DELETE SET NULL,
     fence                 BIGINT NOT NULL DEFAULT 0,
     definitions           TEXT -- see struct definitions_tag
 );
 CREATE INDEX snapshots_by_node ON snapshots (node_id) WHERE node_id IS NOT NULL;
 CREATE INDEX snapshots_by_database ON snapshots (database_id, kind, created_at);
+CREATE INDEX snapshots_drafted ON snapshots (node_id) WHERE kind = 'draft';
 CREATE INDEX snapshots_by_map ON snapshots (map_id);
 CREATE UNIQUE INDEX snapshots_by_name ON snapshots (database_id, lower(name))
 WHERE name IS NOT NULL;
@@ -256,6 +265,7 @@ CREATE TABLE syncs (
     loaded_generation BIGINT NOT NULL DEFAULT 0,
     failures          BIGINT NOT NULL DEFAULT 0, -- in a row
     run_id            TEXT, -- while it runs
+    node_id           TEXT REFERENCES nodes ON DELETE SET NULL, -- and where
     due_at            BIGINT,
     output_at         BIGINT,
     created_at        BIGINT NOT NULL,
@@ -265,6 +275,7 @@ CREATE TABLE syncs (
 CREATE INDEX syncs_by_account ON syncs (account_id, kind, created_at);
 CREATE INDEX syncs_by_connection ON syncs (connection_id);
 CREATE INDEX syncs_by_due_time ON syncs (due_at);
+CREATE INDEX syncs_by_node ON syncs (node_id) WHERE node_id IS NOT NULL;
 CREATE INDEX syncs_running ON syncs (account_id) WHERE run_id IS NOT NULL;
 
 CREATE TABLE sync_runs (
