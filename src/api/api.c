@@ -65,10 +65,17 @@ static bool check_capacity(const struct exchange *exchange, struct error *err)
                                 exchange->config->max_http_connections);
 }
 
+static bool check_serving(const struct exchange *exchange, struct error *err)
+{
+    return exchange->route->endpoint->always_served ||
+           warehouse_is_serving(exchange->warehouse, err);
+}
+
 static bool admit(struct exchange *exchange, struct error *err)
 {
     const struct endpoint *endpoint = exchange->route->endpoint;
-    if (!check_capacity(exchange, err) || !authenticate(exchange, err))
+    if (!check_capacity(exchange, err) || !check_serving(exchange, err) ||
+        !authenticate(exchange, err))
         return false;
     if (!endpoint->is_public)
         http_trust(exchange->request);
@@ -132,7 +139,7 @@ static void on_respond(void *state)
 {
     struct exchange *exchange = state;
     struct error err;
-    if (!exchange->route->endpoint->respond(exchange, &err))
+    if (!check_serving(exchange, &err) || !exchange->route->endpoint->respond(exchange, &err))
         exchange_fail(exchange, &err);
 }
 

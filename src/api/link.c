@@ -72,7 +72,7 @@ static ssize_t receive(struct link *link, char *bytes, size_t size, struct error
         if (!await(link, POLLIN, err))
             return -1;
     }
-    return count > 0 || lose_session(link, err) ? count : -1;
+    return (count > 0 && seat_is_served(link->seat)) || lose_session(link, err) ? count : -1;
 }
 
 static bool buffer_at_least(struct link *link, size_t length, struct error *err)
@@ -175,10 +175,12 @@ static bool start_session(struct link *link, const char *token, const char *data
                           const json_t *settings, struct error *err)
 {
     link->unread = reader_of(link->input, 0);
-    struct peer peer = peer_of(link->client_fd);
-    link->seat =
-        warehouse_connect(link->links->warehouse, token, &peer, database, settings, &link->fd, err);
-    bool ok = link->seat != NULL;
+    struct knock knock = {token, peer_of(link->client_fd), database, settings,
+                          .is_for_calls = true};
+    struct arrival arrival;
+    bool ok = warehouse_connect(link->links->warehouse, &knock, &arrival, err);
+    link->seat = arrival.seat;
+    link->fd = arrival.fd;
     while (ok && !link->is_ready)
         ok = read_message(link, err);
     return ok;

@@ -66,6 +66,7 @@ static const struct route routes[] = {
     {"GET", "/v1/users/{username}/instances", OPERATION("get_instances")},
     {"PUT", "/v1/users/{username}/instances", OPERATION("set_instances")},
     {"GET", "/v1/active_accounts", OPERATION("list_active_accounts")},
+    {"GET", "/v1/nodes", OPERATION("list_nodes")},
     {"GET", "/v1/queries", OPERATION("page_queries")},
     {"GET", "/v1/queries/running", OPERATION("list_running_queries")},
     {"POST", "/v1/queries/{id}/cancel", OPERATION("cancel_query")},

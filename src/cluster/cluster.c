@@ -15,7 +15,8 @@
 
 #define MOST_THREADS       30000 /* one for each tunnel in use */
 #define RENEWALS_PER_LEASE 10
-#define LEASES_TO_JOIN     3 /* by then the rows of nodes that have died are gone */
+#define LEASES_TO_JOIN     3      /* by then the rows of nodes that have died are gone */
+#define LAST_WORDS         SECOND /* for streams to deliver theirs, before the node leaves */
 #define LEAST_TIMEOUT      SECOND
 
 /* The part of a lease in which its node serves. The rest is for stopping, and for clocks that run
@@ -42,6 +43,10 @@ struct cluster *cluster_open(const struct config *config, struct catalog_pool *c
     }
     struct cluster *cluster = memory_new(1, sizeof *cluster);
     cluster->config = config;
+    if (config->node_name)
+        text_write(cluster->name, sizeof cluster->name, "%s", config->node_name);
+    else
+        gethostname(cluster->name, sizeof cluster->name - 1);
     cluster->catalogs = catalog_pool_reserve(catalogs);
     cluster->pinning = catalogs;
     cluster->threads = pool_new(MOST_THREADS);
@@ -71,6 +76,29 @@ struct id cluster_self(struct cluster *cluster)
     struct id self = cluster->self;
     pthread_mutex_unlock(&cluster->mutex);
     return self;
+}
+
+const char *cluster_name(const struct cluster *cluster)
+{
+    return cluster ? cluster->name : NULL;
+}
+
+int cluster_number(const struct cluster *cluster)
+{
+    return cluster ? cluster->number : 0;
+}
+
+struct id cluster_find(struct cluster *cluster, int number)
+{
+    struct error ignored;
+    json_auto_t *roster = cluster ? roster_read(cluster, &ignored) : NULL;
+    size_t i;
+    const json_t *row;
+    json_array_foreach (roster, i, row) {
+        if (field_integer(row, "number") == number)
+            return field_id(row, "id");
+    }
+    return (struct id){0};
 }
 
 bool cluster_is_serving(const struct cluster *cluster, struct error *err)
@@ -111,18 +139,24 @@ static void delete_own_rows(struct cluster *cluster, struct catalog *catalog)
                 tunnels_key(cluster->tunnels));
 }
 
+/* From a random start, so that nodes that join together seldom want the same. */
 static void add_own_row(struct cluster *cluster, struct catalog *catalog, const struct id *self)
 {
-    const struct config *config = cluster->config;
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
-    catalog_run(
-        catalog,
-        "INSERT INTO nodes (id, name, address, public_key, is_draining, joined_at, timeout) "
-        "VALUES ($1, $2, $3, $4, $5, $6, $7)",
-        "isssbII", self, config->node_name ? config->node_name : host, cluster->listener.address,
-        tunnels_key(cluster->tunnels), (int)cluster->is_draining, clock_wall(),
-        config->node_timeout);
+    uint16_t start;
+    random_bytes(&start, sizeof start);
+    const json_t *row = catalog_row(catalog,
+                                    "SELECT n FROM generate_series(1, $1) n "
+                                    "WHERE n NOT IN (SELECT number FROM nodes) "
+                                    "ORDER BY (n + $2) % $1 LIMIT 1",
+                                    "II", (int64_t)CLUSTER_MOST_NODES, (int64_t)start);
+    cluster->number = (int)field_integer(row, "n");
+    catalog_run(catalog,
+                "INSERT INTO nodes"
+                "  (id, number, name, address, public_key, is_draining, joined_at, timeout) "
+                "VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+                "iNsssbII", self, (int64_t)cluster->number, cluster->name,
+                cluster->listener.address, tunnels_key(cluster->tunnels), (int)cluster->is_draining,
+                clock_wall(), cluster->config->node_timeout);
 }
 
 /* Only while nothing relies on an earlier membership. */
@@ -252,6 +286,10 @@ void cluster_leave(struct cluster *cluster)
 {
     if (!cluster || cluster->is_leaving)
         return;
+    int64_t deadline = clock_steady() + LAST_WORDS;
+    while (cluster->hosted > 0 && clock_steady() < deadline)
+        cluster_pause(cluster, MILLISECOND);
+
     pthread_mutex_lock(&cluster->mutex);
     cluster->is_leaving = true;
     cluster->serves_until = 0;

@@ -14,6 +14,8 @@
 #include "base/id.h"
 #include "ipc/frame.h"
 
+#define CLUSTER_MOST_NODES 1023
+
 struct catalog_pool;
 struct cluster;
 struct config;
@@ -49,6 +51,15 @@ void cluster_close(struct cluster *cluster);
 
 /* None on one machine. */
 struct id cluster_self(struct cluster *cluster);
+
+/* NULL on one machine. */
+const char *cluster_name(const struct cluster *cluster);
+
+/* Each member has a number of its own, from 1 to CLUSTER_MOST_NODES. One machine's is 0. */
+int cluster_number(const struct cluster *cluster);
+
+/* The member with that number, or none. */
+struct id cluster_find(struct cluster *cluster, int number);
 
 /* Fails with 57P03 while the node has no lease. Only reads a clock, so ask before every answer that
  * goes to a client: the process may have been paused. `err` may be NULL. */

@@ -28,6 +28,7 @@ struct cluster {
     const struct config *config;
     struct catalog_pool *catalogs; /* its own, so that a busy node still renews its lease */
     struct catalog_pool *pinning;  /* the node's */
+    char name[256];
     struct listener listener;
     struct tunnels *tunnels;
     struct pool *threads;
@@ -37,6 +38,8 @@ struct cluster {
     _Atomic int64_t serves_until; /* by the steady clock; 0 without a lease */
     atomic_bool is_draining;
     atomic_bool is_leaving;
+    atomic_int number;
+    atomic_int hosted;    /* streams that other nodes have opened to this one */
     atomic_int strangers; /* that have connected, and not yet shown to be members */
 
     pthread_mutex_t reading; /* the roster from the catalog; taken before `mutex` */

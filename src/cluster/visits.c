@@ -62,8 +62,11 @@ static bool answer(struct cluster *cluster, struct tunnel *tunnel, const struct 
     struct frame reply = {ok ? FRAME_REPLY : FRAME_FAILURE, .has_fd = visit.reply.fd >= 0,
                           .message = visit.reply};
     bool sent = cluster_is_serving(cluster, NULL) && tunnel_send(tunnel, &reply);
-    if (sent && reply.has_fd)
+    if (sent && reply.has_fd) {
+        cluster->hosted++;
         tunnel_splice(tunnel, visit.reply.fd, cluster_may_stream, cluster);
+        cluster->hosted--;
+    }
     message_clear(&visit.reply);
     return sent && !reply.has_fd;
 }

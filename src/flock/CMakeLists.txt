@@ -1,1 +1,2 @@
-brood_folder(flock USES base config ipc)
+brood_folder(flock USES base catalog cluster config ipc PACKAGES libxxhash)
+brood_embed(flock places_1.sql)

@@ -7,6 +7,8 @@
 #include "base/metrics.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "catalog/catalog.h"
+#include "cluster/cluster.h"
 #include "config/config.h"
 
 #define STOPPING_AT_ONCE 8
@@ -31,6 +33,7 @@ struct flock *flock_of(struct flocks *flocks, const struct scope *scope)
     flock = memory_new(1, sizeof *flock);
     flock->key = key;
     flock->scope = *scope;
+    flock->name = flock_name_of(scope);
     json_incref(scope->databases);
     HASH_ADD_STR(flocks->flocks, key, flock);
     return flock;
@@ -196,6 +199,7 @@ void hint_expire(struct flock *flock, struct hint *hint)
     if (hint->seats > 0 || clock_steady() < hint->expires_at)
         return;
     hint->slot->users--;
+    claim_note_hint(hint, false);
     HASH_DEL(flock->hints, hint);
     free(hint->text);
     free(hint);
@@ -204,19 +208,17 @@ void hint_expire(struct flock *flock, struct hint *hint)
 static void sweep_flock(struct flocks *flocks, struct flock *flock, bool closing)
 {
     struct hint *hint, *next;
-    HASH_ITER (hh, flock->hints, hint, next) {
-        if (closing)
-            hint->expires_at = 0;
+    HASH_ITER (hh, flock->hints, hint, next)
         hint_expire(flock, hint);
-    }
 
-    bool in_use = false;
+    bool in_use = flock->reporters > 0;
     for (struct slot *slot = flock->slots; slot < flock->slots + FLOCK_MOST_SLOTS; slot++) {
-        slot->stop_when_idle |= closing;
+        if (closing)
+            slot_vacate(flocks, flock, slot);
         forget_if_dead(slot);
         if (slot->duckling)
             slot_stop_if_idle(flocks, slot);
-        in_use |= slot->duckling || slot->users > 0;
+        in_use |= slot->duckling || slot->users > 0 || slot->claim != CLAIM_NONE;
     }
     if (!in_use) {
         HASH_DEL(flocks->flocks, flock);
@@ -240,7 +242,10 @@ static void sweep(struct flocks *flocks, bool closing)
 void flocks_sweep(struct flocks *flocks)
 {
     sweep(flocks, false);
-    flocks_evict_expired(flocks);
+    struct error why;
+    error_set(&why, SQLSTATE_INVALID_PASSWORD, "terminating connection because its token expired");
+    seats_evict(flocks, NULL, &why);
+    claims_sweep(flocks);
 }
 
 void flocks_govern(struct flocks *flocks)
@@ -259,14 +264,15 @@ struct ducklings flocks_ducklings(struct flocks *flocks)
     return governor_ducklings(flocks->governor);
 }
 
-void flocks_shut_down(struct flocks *flocks, const struct scope *scope, bool now)
+void flocks_shut_down_here(struct flocks *flocks, const char *key, bool now)
 {
     pthread_mutex_lock(&flocks->mutex);
-    struct flock *flock = flock_of(flocks, scope);
-    for (struct slot *slot = flock->slots; slot < flock->slots + FLOCK_MOST_SLOTS; slot++) {
-        slot->stop_when_idle = true;
+    struct flock *flock;
+    HASH_FIND_STR(flocks->flocks, key, flock);
+    for (size_t i = 0; flock && i < FLOCK_MOST_SLOTS; i++) {
+        flock->slots[i].stop_when_idle = true;
         if (now)
-            stop(flocks, slot, stop_at_once);
+            stop(flocks, &flock->slots[i], stop_at_once);
     }
     pthread_mutex_unlock(&flocks->mutex);
 }
@@ -290,7 +296,7 @@ static struct ducklings ducklings_of(struct flocks *flocks, const struct id *acc
     return found;
 }
 
-void flocks_notify(struct flocks *flocks, const struct id *account_id, const char *verb)
+void flocks_notify_here(struct flocks *flocks, const struct id *account_id, const char *verb)
 {
     struct ducklings found = ducklings_of(flocks, account_id, false);
     for (size_t i = 0; i < found.count; i++)
@@ -298,25 +304,53 @@ void flocks_notify(struct flocks *flocks, const struct id *account_id, const cha
     ducklings_free(&found);
 }
 
-void flocks_kill(struct flocks *flocks, const struct id *account_id)
+static void kill_each(struct ducklings doomed)
 {
-    struct ducklings found = ducklings_of(flocks, account_id, true);
-    for (size_t i = 0; i < found.count; i++)
-        duckling_kill(found.items[i]);
-    ducklings_free(&found);
+    for (size_t i = 0; i < doomed.count; i++)
+        duckling_kill(doomed.items[i]);
+    ducklings_free(&doomed);
 }
 
-struct flocks *flocks_open(const struct config *config, const struct duckling_handler *handler,
+void flocks_kill_here(struct flocks *flocks, const struct id *account_id)
+{
+    kill_each(ducklings_of(flocks, account_id, true));
+}
+
+/* Without a lease the node hears of no revocation, and its places go with its row. */
+static void on_lapse(void *context)
+{
+    struct flocks *flocks = context;
+    pthread_mutex_lock(&flocks->mutex);
+    flocks->lapses++;
+    for (struct flock *flock = flocks->flocks; flock; flock = flock->hh.next) {
+        for (struct slot *slot = flock->slots; slot < flock->slots + FLOCK_MOST_SLOTS; slot++) {
+            stop(flocks, slot, stop_at_once);
+            slot_vacate(flocks, flock, slot);
+        }
+    }
+    pthread_mutex_unlock(&flocks->mutex);
+    kill_each(flocks_ducklings(flocks));
+}
+
+struct flocks *flocks_open(const struct config *config, struct cluster *cluster,
+                           struct catalog_pool *catalogs, const struct duckling_handler *handler,
                            flock_planner *planner, void *context, struct error *err)
 {
+    struct catalog_pool *placements = NULL;
+    if (cluster && !(placements = placements_open(catalogs, err)))
+        return NULL;
     struct governor *governor = governor_open(config, err);
     struct hatchery *hatchery = governor ? hatchery_open(!config->no_sandbox, err) : NULL;
     if (!hatchery) {
         governor_close(governor);
+        catalog_pool_close(placements);
         return NULL;
     }
     struct flocks *flocks = memory_new(1, sizeof *flocks);
     flocks->config = config;
+    flocks->cluster = cluster;
+    flocks->catalogs = catalogs;
+    flocks->placements = placements;
     flocks->handler = handler;
     flocks->planner = planner;
     flocks->context = context;
@@ -325,6 +359,9 @@ struct flocks *flocks_open(const struct config *config, const struct duckling_ha
     flocks->stopping = pool_new(STOPPING_AT_ONCE);
     pthread_mutex_init(&flocks->mutex, NULL);
     pthread_cond_init(&flocks->changed, NULL);
+    pthread_cond_init(&flocks->reported, NULL);
+    flocks_take_orders(flocks);
+    cluster_on_lapse(cluster, on_lapse, flocks);
     return flocks;
 }
 
@@ -342,5 +379,6 @@ void flocks_close(struct flocks *flocks)
     pool_free(flocks->stopping);
     hatchery_close(flocks->hatchery);
     governor_close(flocks->governor);
+    catalog_pool_close(flocks->placements);
     free(flocks);
 }

@@ -7,14 +7,19 @@
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "cluster/cluster.h"
 #include "flock/internal.h"
 
 /* Beyond this many in a flock, a hint is forgotten with its last session. */
 #define MOST_LASTING_HINTS 10000
 
 struct seat {
-    int32_t number;
     struct flocks *flocks;
+    uint64_t lapses; /* before it was taken */
+    char *node_name; /* if it is elsewhere, and has none of the rest */
+
+    int32_t number;
+    uint32_t secret;
     struct flock *flock;
     struct slot *slot;
     struct hint *hint;
@@ -28,43 +33,51 @@ struct seat {
     UT_hash_handle hh;
 };
 
-/* Fewest sessions first, since a hint may long outlast its last; then fewest users; then one that
- * is already running. */
-static bool is_better(const struct slot *slot, const struct slot *best)
+static struct slot *choose_here(struct flock *flock, size_t size)
 {
-    if (slot->seats != best->seats)
-        return slot->seats < best->seats;
-    if (slot->users != best->users)
-        return slot->users < best->users;
-    return slot->duckling && !best->duckling;
-}
-
-static struct slot *add_user(struct flock *flock, size_t size)
-{
-    struct slot *best = flock->slots;
-    for (size_t i = 1; i < MIN(size, FLOCK_MOST_SLOTS); i++) {
-        if (is_better(&flock->slots[i], best))
-            best = &flock->slots[i];
+    struct place places[FLOCK_MOST_SLOTS];
+    for (size_t i = 0; i < size; i++) {
+        const struct slot *slot = &flock->slots[i];
+        places[i] = (struct place){slot->duckling != NULL, 0, slot->seats, slot->users};
     }
-    best->users++;
-    return best;
+    return &flock->slots[policy_choose(places, size, 1).slot];
 }
 
-static struct hint *assign_hint(struct flock *flock, const char *text, size_t size)
+/* An idle hint leaves a replica beyond a flock that has been made smaller. */
+static struct slot *choose_slot(struct flock *flock, const struct hint *hint,
+                                const struct berth *berth, size_t size)
 {
-    struct hint *hint;
-    HASH_FIND_STR(flock->hints, text, hint);
+    if (berth)
+        return &flock->slots[berth->slot];
+    if (hint && (hint->seats > 0 || hint->slot < flock->slots + size))
+        return hint->slot;
+    return choose_here(flock, size);
+}
+
+/* Returns whether the hint is new to the seat's slot. Sessions that it has on another stay there as
+ * users in their own right. */
+static bool assign_hint(struct seat *seat, struct hint *hint, const char *text)
+{
     if (!hint) {
         hint = memory_new(1, sizeof *hint);
         hint->text = text_copy(text);
-        hint->slot = add_user(flock, size);
-        HASH_ADD_STR(flock->hints, text, hint);
-    } else if (hint->seats == 0 && hint->slot >= flock->slots + size) {
-        hint->slot->users--; /* the flock has been made smaller */
-        hint->slot = add_user(flock, size);
+        HASH_ADD_STR(seat->flock->hints, text, hint);
     }
+    bool is_new = hint->slot != seat->slot;
+    if (is_new && hint->slot) {
+        for (struct seat *other = seat->flocks->seats; other; other = other->hh.next) {
+            if (other->hint == hint)
+                other->hint = NULL;
+        }
+        hint->slot->users = hint->slot->users - 1 + hint->seats;
+        hint->seats = 0;
+        claim_note_hint(hint, false);
+    }
+    seat->hint = hint;
+    seat->slot->users += is_new;
+    hint->slot = seat->slot;
     hint->seats++;
-    return hint;
+    return is_new;
 }
 
 static struct seat *find_seat(struct flocks *flocks, int32_t number)
@@ -74,27 +87,53 @@ static struct seat *find_seat(struct flocks *flocks, int32_t number)
     return seat;
 }
 
-static void place(struct seat *seat, const struct seat_request *request,
-                  const struct flock_plan *plan)
+static void enroll(struct seat *seat)
 {
     struct flocks *flocks = seat->flocks;
-    do
-        seat->number = flocks->last_seat_number = flocks->last_seat_number % INT32_MAX + 1;
-    while (find_seat(flocks, seat->number));
+    do {
+        flocks->last_seat_number = flocks->last_seat_number % ((1 << SEAT_NUMBER_BITS) - 1) + 1;
+        seat->number =
+            cluster_number(flocks->cluster) << SEAT_NUMBER_BITS | flocks->last_seat_number;
+    } while (find_seat(flocks, seat->number));
     HASH_ADD(hh, flocks->seats, number, sizeof seat->number, seat);
     metric_add(METRIC_SESSIONS, 1);
     metric_add(METRIC_SESSIONS_STARTED, 1);
+}
 
-    seat->flock = flock_of(flocks, &request->scope);
-    size_t size = plan->ducklings;
-    if (request->hint && request->scope.read_scaling)
-        seat->hint = assign_hint(seat->flock, request->hint, size);
-    seat->slot = seat->hint ? seat->hint->slot : add_user(seat->flock, size);
-    if (seat->slot->duckling && duckling_size(seat->slot->duckling) != plan->size) {
-        seat->slot->stop_when_idle = true;
-        slot_stop_if_idle(flocks, seat->slot);
+static bool place(struct seat *seat, const struct seat_request *request,
+                  const struct flock_plan *plan, struct error *err)
+{
+    struct flocks *flocks = seat->flocks;
+    struct flock *flock = seat->flock = flock_of(flocks, &request->scope);
+    const char *text = request->scope.read_scaling ? request->hint : NULL;
+    struct hint *hint = NULL;
+    if (text)
+        HASH_FIND_STR(flock->hints, text, hint);
+    struct slot *slot = seat->slot = choose_slot(flock, hint, request->berth, plan->ducklings);
+    bool has_new_hint = text && assign_hint(seat, hint, text);
+    slot->users += !text;
+    if (slot->duckling && duckling_size(slot->duckling) != plan->size) {
+        slot->stop_when_idle = true;
+        slot_stop_if_idle(flocks, slot);
     }
-    seat->slot->seats++;
+    slot->seats++;
+    return !request->berth ||
+           claim_take(flocks, flock, request->berth, has_new_hint ? seat->hint : NULL, err);
+}
+
+static struct seat *seat_new(struct flocks *flocks)
+{
+    struct seat *seat = memory_new(1, sizeof *seat);
+    seat->flocks = flocks;
+    seat->lapses = flocks->lapses;
+    return seat;
+}
+
+struct seat *seat_elsewhere(struct flocks *flocks, const char *node_name)
+{
+    struct seat *seat = seat_new(flocks);
+    seat->node_name = text_copy(node_name);
+    return seat;
 }
 
 struct seat *seat_take(struct flocks *flocks, const struct seat_request *request, struct error *err)
@@ -102,8 +141,8 @@ struct seat *seat_take(struct flocks *flocks, const struct seat_request *request
     struct flock_plan plan;
     if (!flocks->planner(flocks->context, &request->scope, &plan, err))
         return NULL;
-    struct seat *seat = memory_new(1, sizeof *seat);
-    seat->flocks = flocks;
+    struct seat *seat = seat_new(flocks);
+    random_bytes(&seat->secret, sizeof seat->secret);
     seat->token_id = request->token_id;
     seat->parent_token_id = request->parent_token_id;
     seat->expires_at = request->expires_at;
@@ -111,8 +150,9 @@ struct seat *seat_take(struct flocks *flocks, const struct seat_request *request
     seat->cooldown = request->cooldown ? *request->cooldown : plan.cooldown;
 
     pthread_mutex_lock(&flocks->mutex);
-    place(seat, request, &plan);
-    if (slot_hatch(flocks, seat->flock, seat->slot, request->account, plan.size, err)) {
+    enroll(seat);
+    if (place(seat, request, &plan, err) &&
+        slot_hatch(flocks, seat->flock, seat->slot, request->account, plan.size, err)) {
         seat->duckling = duckling_retain(seat->slot->duckling);
         governor_allow_sessions(flocks->governor, seat->duckling, seat->slot->seats);
     }
@@ -159,6 +199,17 @@ int32_t seat_number(const struct seat *seat)
     return seat->number;
 }
 
+uint32_t seat_secret(const struct seat *seat)
+{
+    return seat->secret;
+}
+
+/* In this order: a node serves again only after it has counted the lapse. */
+bool seat_is_served(const struct seat *seat)
+{
+    return cluster_is_serving(seat->flocks->cluster, NULL) && seat->lapses == seat->flocks->lapses;
+}
+
 struct id flocks_token_of(struct flocks *flocks, const struct duckling *duckling, int32_t number)
 {
     pthread_mutex_lock(&flocks->mutex);
@@ -168,7 +219,7 @@ struct id flocks_token_of(struct flocks *flocks, const struct duckling *duckling
     return token_id;
 }
 
-struct id flocks_account_of(struct flocks *flocks, int32_t number)
+struct id seats_account_of(struct flocks *flocks, int32_t number)
 {
     pthread_mutex_lock(&flocks->mutex);
     const struct seat *seat = find_seat(flocks, number);
@@ -177,11 +228,12 @@ struct id flocks_account_of(struct flocks *flocks, int32_t number)
     return account_id;
 }
 
-void flocks_cancel(struct flocks *flocks, int32_t number)
+void seats_cancel(struct flocks *flocks, int32_t number, const uint32_t *secret)
 {
     pthread_mutex_lock(&flocks->mutex);
     struct seat *seat = find_seat(flocks, number);
-    struct duckling *duckling = seat && seat->duckling ? duckling_retain(seat->duckling) : NULL;
+    bool may = seat && seat->duckling && (!secret || *secret == seat->secret);
+    struct duckling *duckling = may ? duckling_retain(seat->duckling) : NULL;
     pthread_mutex_unlock(&flocks->mutex);
 
     if (duckling)
@@ -189,8 +241,7 @@ void flocks_cancel(struct flocks *flocks, int32_t number)
     duckling_release(duckling);
 }
 
-/* Ends the sessions of the token or account `id` or, if that is NULL, those that have expired. */
-static void evict(struct flocks *flocks, const struct id *id, const struct error *why)
+void seats_evict(struct flocks *flocks, const struct id *id, const struct error *why)
 {
     struct ducklings ducklings = {0};
     json_auto_t *numbers = json_array();
@@ -216,36 +267,35 @@ static void evict(struct flocks *flocks, const struct id *id, const struct error
     ducklings_free(&ducklings);
 }
 
-void flocks_evict(struct flocks *flocks, const struct id *id, const struct error *why)
+static void explain_loss(const struct seat *seat, struct error *err)
 {
-    evict(flocks, id, why);
-}
-
-void flocks_evict_expired(struct flocks *flocks)
-{
-    struct error why;
-    error_set(&why, SQLSTATE_INVALID_PASSWORD, "terminating connection because its token expired");
-    evict(flocks, NULL, &why);
+    if (!seat_is_served(seat))
+        error_set(err, SQLSTATE_CRASH_SHUTDOWN,
+                  "terminating connection because node \"%s\" was cut off from its cluster",
+                  cluster_name(seat->flocks->cluster));
+    else if (seat->node_name)
+        error_set(err, SQLSTATE_CRASH_SHUTDOWN,
+                  "terminating connection because its duckling on node \"%s\" was lost",
+                  seat->node_name);
+    else
+        error_set(err, SQLSTATE_CRASH_SHUTDOWN,
+                  "terminating connection because duckling \"%s\" has stopped",
+                  duckling_name(seat->duckling));
+    error_hint(err, "Every acknowledged commit is safe. Connect again to start a new one.");
 }
 
 void seat_explain_end(struct seat *seat, struct error *err)
 {
     pthread_mutex_lock(&seat->flocks->mutex);
-    if (seat->eviction) {
+    if (seat->eviction)
         *err = *seat->eviction;
-    } else {
-        error_set(err, SQLSTATE_CRASH_SHUTDOWN,
-                  "terminating connection because duckling \"%s\" has stopped",
-                  duckling_name(seat->duckling));
-        error_hint(err, "Every acknowledged commit is safe. Connect again to start a new one.");
-    }
+    else
+        explain_loss(seat, err);
     pthread_mutex_unlock(&seat->flocks->mutex);
 }
 
-void seat_leave(struct seat *seat)
+static void free_place(struct seat *seat)
 {
-    if (!seat)
-        return;
     struct flocks *flocks = seat->flocks;
     int64_t now = clock_steady();
 
@@ -264,12 +314,27 @@ void seat_leave(struct seat *seat)
         seat->slot->users--;
     }
     slot_stop_if_idle(flocks, seat->slot);
-    pthread_mutex_unlock(&flocks->mutex);
 
+    /* At once, so that a client that connects again finds this replica free. */
+    if (seat->slot->claim != CLAIM_NONE && seat->flock->scope.read_scaling) {
+        struct error ignored;
+        seat->slot->has_news = true;
+        claims_report(flocks, seat->flock, &ignored);
+    }
+    pthread_mutex_unlock(&flocks->mutex);
+}
+
+void seat_leave(struct seat *seat)
+{
+    if (!seat)
+        return;
+    if (seat->slot)
+        free_place(seat);
     if (seat->duckling)
         duckling_notify(seat->duckling, "end_sessions",
                         message_pack("{s:[i]}", "process_ids", seat->number));
     duckling_release(seat->duckling);
     free(seat->eviction);
+    free(seat->node_name);
     free(seat);
 }

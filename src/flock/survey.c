@@ -1,5 +1,6 @@
 /* A live picture of the flocks. */
 #include "base/clock.h"
+#include "cluster/cluster.h"
 #include "flock/internal.h"
 
 #define MOST_HINTS_SHOWN 100 /* for one replica */
@@ -20,20 +21,21 @@ static json_t *show_slot(struct flocks *flocks, const struct flock *flock, const
     struct duckling *duckling = slot->duckling;
     struct work work = duckling_work(duckling);
     const struct scope *scope = &flock->scope;
-    return json_pack("{s:s, s:s, s:s, s:s, s:O?, s:b, s:I, s:o, s:I, s:I, s:f, s:f, s:f, s:I}",
-                     "id", duckling_name(duckling) + strlen(duckling_account(duckling)) + 1, "type",
-                     scope->read_scaling ? "read_scaling" : "read_write", "status",
-                     slot->seats > 0 ? "active" : "cooldown", "instance_size",
-                     duckling_size(duckling)->name, "databases", scope->databases, "saas_mode",
-                     scope->saas_mode, "sessions", (json_int_t)slot->seats, "hints",
-                     show_hints(flock, slot), "queries", (json_int_t)work.statements, "cache_hits",
-                     (json_int_t)work.cache_hits, "lag_seconds", (double)work.lag / SECOND,
-                     "uptime_seconds", (double)work.uptime / SECOND, "cpu_seconds",
-                     (double)work.cpu_time / SECOND, "memory_bytes",
-                     (json_int_t)governor_resident(flocks->governor, duckling));
+    return json_pack(
+        "{s:s, s:s, s:s, s:s, s:O?, s:b, s:I, s:o, s:I, s:I, s:f, s:f, s:f, s:I, s:s*}", "id",
+        duckling_name(duckling) + strlen(duckling_account(duckling)) + 1, "type",
+        scope->read_scaling ? "read_scaling" : "read_write", "status",
+        slot->seats > 0 ? "active" : "cooldown", "instance_size", duckling_size(duckling)->name,
+        "databases", scope->databases, "saas_mode", scope->saas_mode, "sessions",
+        (json_int_t)slot->seats, "hints", show_hints(flock, slot), "queries",
+        (json_int_t)work.statements, "cache_hits", (json_int_t)work.cache_hits, "lag_seconds",
+        (double)work.lag / SECOND, "uptime_seconds", (double)work.uptime / SECOND, "cpu_seconds",
+        (double)work.cpu_time / SECOND, "memory_bytes",
+        (json_int_t)governor_resident(flocks->governor, duckling), "node",
+        cluster_name(flocks->cluster));
 }
 
-json_t *flocks_survey(struct flocks *flocks)
+json_t *flocks_survey_here(struct flocks *flocks)
 {
     json_t *by_account = json_object();
     pthread_mutex_lock(&flocks->mutex);

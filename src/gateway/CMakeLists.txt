@@ -1,1 +1,1 @@
-brood_folder(gateway USES api base config flock net pg warehouse)
+brood_folder(gateway USES api base cluster config flock net pg warehouse)

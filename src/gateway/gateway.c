@@ -17,6 +17,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "gateway/guests.h"
 #include "gateway/login.h"
 #include "gateway/relay.h"
 #include "net/listener.h"
@@ -26,6 +27,7 @@
 #define ACCEPT_PAUSE (100 * MILLISECOND)
 #define DRAIN_PERIOD (5 * MILLISECOND)
 #define SIGNAL_COUNT 3
+#define WORKERS      64
 
 struct gateway {
     struct port port;
@@ -77,6 +79,11 @@ static void on_drain_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *c
         event_base_loopexit(loop_base(port->loop), NULL);
 }
 
+static void announce_drain(void *warehouse)
+{
+    warehouse_drain(warehouse);
+}
+
 /* A second signal ends the statements that the first one left running. */
 static void on_stop_signal(evutil_socket_t signal UNUSED, short what UNUSED, void *context)
 {
@@ -86,6 +93,7 @@ static void on_stop_signal(evutil_socket_t signal UNUSED, short what UNUSED, voi
     unlinkat(warehouse_folder(port->warehouse), ENDPOINTS_FILE, 0);
     gateway->drain_deadline = port->draining ? 0 : clock_steady() + port->config->drain_timeout;
     port->draining = true;
+    loop_offload(port->loop, announce_drain, NULL, port->warehouse);
     api_drain(gateway->api);
     logins_drain(port);
     relays_drain(port, false);
@@ -140,7 +148,10 @@ static const struct {
 
 static void open_loop(struct gateway *gateway)
 {
-    gateway->port.loop = loop_new();
+    /* In a cluster a login may wait for a node that has died, and must not hold up the others. */
+    const struct config *config = gateway->port.config;
+    gateway->port.loop =
+        loop_new(WORKERS + (config->catalog ? (size_t)config->max_connections : 0));
     struct event_base *base = loop_base(gateway->port.loop);
     gateway->acceptor =
         evconnlistener_new(base, on_accept, gateway, LEV_OPT_CLOSE_ON_EXEC, 0, gateway->pg.fd);
@@ -228,7 +239,10 @@ static bool start(struct gateway *gateway, struct error *err)
     open_loop(gateway);
     gateway->api = api_start(port->config, port->warehouse, &gateway->http.fd,
                              gateway->http_is_tls ? &gateway->identity : NULL, err);
-    return gateway->api && announce(gateway, err);
+    if (!gateway->api || !announce(gateway, err))
+        return false;
+    guests_admit(port);
+    return true;
 }
 
 bool gateway_run(const struct config *config, struct error *err)

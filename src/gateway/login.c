@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "config/config.h"
 #include "gateway/relay.h"
+#include "gateway/startup.h"
 #include "pg/message.h"
 #include "warehouse/warehouse.h"
 
@@ -37,8 +38,7 @@ struct login {
 
     struct peer peer;
     char *token;
-    struct seat *seat;
-    int session_fd;
+    struct arrival arrival;
     struct error failure;
     struct login *prev, *next;
 };
@@ -71,29 +71,30 @@ static void work_elsewhere(struct login *login, void (*work)(void *), void (*don
 static void connect_session(void *argument)
 {
     struct login *login = argument;
-    login->seat = warehouse_connect(login->port->warehouse, login->token, &login->peer,
-                                    login->startup.database, login->startup.settings,
-                                    &login->session_fd, &login->failure);
-    metric_add(METRIC_LOGINS_REFUSED, !login->seat);
-    if (!login->seat)
+    struct knock knock = {login->token, login->peer, login->startup.database,
+                          login->startup.settings, .is_for_calls = false};
+    bool ok = warehouse_connect(login->port->warehouse, &knock, &login->arrival, &login->failure);
+    metric_add(METRIC_LOGINS_REFUSED, !ok);
+    if (!ok)
         log_error("login refused", &login->failure, "{}");
 }
 
 static void on_connected(void *argument)
 {
     struct login *login = argument;
-    if (!login->seat) {
+    if (!login->arrival.seat) {
         dismiss(login, &login->failure);
         return;
     }
-    relay_start(login->port, login->stream, login->seat, login->session_fd, &login->input);
+    relay_start(login->port, login->stream, &login->arrival, &login->input);
     login_free(login);
 }
 
 static void cancel_statement(void *argument)
 {
     struct login *login = argument;
-    flocks_cancel(warehouse_flocks(login->port->warehouse), login->startup.key.process_id);
+    flocks_cancel(warehouse_flocks(login->port->warehouse), login->startup.key.process_id,
+                  &login->startup.key.secret);
 }
 
 /* Clients take the close to mean that the cancel can no longer hit a later statement. */
@@ -129,10 +130,7 @@ static bool may_start_session(const struct login *login, struct error *err)
         error_set(err, SQLSTATE_INVALID_AUTHORIZATION, "this server requires TLS");
         return error_hint(err, "Connect with sslmode=require.");
     }
-    if (port->draining)
-        return error_set(err, SQLSTATE_CANNOT_CONNECT_NOW, "the server is shutting down");
-    return port->clients <= port->config->max_connections ||
-           error_set(err, SQLSTATE_TOO_MANY_CONNECTIONS, "sorry, too many clients already");
+    return port_has_room(port, err) && warehouse_is_serving(port->warehouse, err);
 }
 
 static bool start_tls(struct login *login, struct error *err)
@@ -159,8 +157,6 @@ static bool answer_startup(struct login *login, struct error *err)
     if (kind == STARTUP_GSS) {
         stream_write(login->stream, "N", 1);
     } else if (kind == STARTUP_CANCEL) {
-        if (!relay_has_key(login->port, login->startup.key))
-            login->startup.key.process_id = 0;
         work_elsewhere(login, cancel_statement, on_cancelled);
     } else if (may_start_session(login, err)) {
         ask_for_password(login);

@@ -1,11 +1,11 @@
 #include "gateway/relay.h"
 
-#include <uthash.h>
+#include <utlist.h>
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "flock/flock.h"
 #include "pg/message.h"
+#include "warehouse/warehouse.h"
 
 #define READ_SIZE (256 * KIB)
 
@@ -14,18 +14,18 @@
 #define MOST_HELD_BACK (64 * KIB)
 
 struct relay {
-    struct cancel_key key;
     struct port *port;
     struct stream *client;
     struct stream *session;
     struct seat *seat;
+    bool is_for_calls;
 
     struct buffer held; /* the start of a message from the duckling */
     size_t owed;        /* the rest of a larger one, whose start the client has */
     bool said_fatal;    /* the last whole message was one */
     bool said_goodbye;  /* the client's last bytes were a Terminate message */
     bool idle;          /* between transactions, with nothing asked */
-    UT_hash_handle hh;
+    struct relay *prev, *next;
 };
 
 /* One loop runs every relay, so they can share this. */
@@ -39,13 +39,19 @@ static void leave_seat(void *seat)
 static void end(struct relay *relay, const struct error *fatal)
 {
     struct port *port = relay->port;
-    HASH_DEL(port->relays, relay);
+    DL_DELETE(port->relays, relay);
     stream_close(relay->session);
     loop_offload(port->loop, leave_seat, NULL, relay->seat);
     bool quietly = relay->owed > 0 || relay->said_fatal || relay->said_goodbye;
     port_dismiss(port, relay->client, quietly ? NULL : fatal);
     buffer_free(&relay->held);
     free(relay);
+}
+
+/* A call may be on its way to an idle session. The node that keeps it ends it in a moment. */
+static bool may_end_early(const struct relay *relay)
+{
+    return relay->idle && !relay->is_for_calls;
 }
 
 static void end_for_shutdown(struct relay *relay)
@@ -101,7 +107,7 @@ static void on_session_readable(void *context)
         memcpy(scratch, relay->held.data, length);
     length += (size_t)MAX(got, 0);
 
-    ssize_t ready = got < 0 ? -1 : measure(relay, scratch, length);
+    ssize_t ready = got < 0 || !seat_is_served(relay->seat) ? -1 : measure(relay, scratch, length);
     if (ready < 0) {
         struct error err;
         seat_explain_end(relay->seat, &err);
@@ -112,7 +118,7 @@ static void on_session_readable(void *context)
     buffer_free(&relay->held);
     buffer_add(&relay->held, scratch + ready, length - (size_t)ready);
     stream_pause(relay->session, stream_is_backed_up(relay->client));
-    if (relay->port->draining && relay->idle)
+    if (relay->port->draining && may_end_early(relay))
         end_for_shutdown(relay);
 }
 
@@ -155,48 +161,57 @@ static void on_session_drained(void *context)
     stream_pause(relay->client, false);
 }
 
-void relay_start(struct port *port, struct stream *client, struct seat *seat, int session_fd,
-                 const struct buffer *early)
+static const struct stream_handler client_handler = {on_client_readable, on_client_drained,
+                                                     on_client_gone};
+
+/* These go out with the session's first words, in one packet. */
+static void greet(struct relay *relay)
 {
-    static const struct stream_handler client_handler = {on_client_readable, on_client_drained,
-                                                         on_client_gone};
-    static const struct stream_handler session_handler = {on_session_readable, on_session_drained,
-                                                          NULL};
-
-    struct relay *relay = memory_new(1, sizeof *relay);
-    relay->key.process_id = seat_number(seat);
-    random_bytes(&relay->key.secret, sizeof relay->key.secret);
-    relay->port = port;
-    relay->client = client;
-    relay->seat = seat;
-    relay->session = stream_new(port->loop, session_fd, &session_handler, relay);
-    stream_set_handler(client, &client_handler, relay);
-    HASH_ADD(hh, port->relays, key.process_id, sizeof relay->key.process_id, relay);
-
-    /* These go out with the session's first words, in one packet. */
     size_t begun = pg_begin(&relay->held, 'R');
     buffer_add_u32(&relay->held, 0);
     pg_end(&relay->held, begun);
     begun = pg_begin(&relay->held, 'K');
-    buffer_add_u32(&relay->held, (uint32_t)relay->key.process_id);
-    buffer_add_u32(&relay->held, relay->key.secret);
+    buffer_add_u32(&relay->held, (uint32_t)seat_number(relay->seat));
+    buffer_add_u32(&relay->held, seat_secret(relay->seat));
     pg_end(&relay->held, begun);
+}
 
+/* A session on another node is greeted by the relay there. */
+static struct relay *relay_new(struct port *port, const struct arrival *arrival)
+{
+    static const struct stream_handler session_handler = {on_session_readable, on_session_drained,
+                                                          NULL};
+    struct relay *relay = memory_new(1, sizeof *relay);
+    relay->port = port;
+    relay->seat = arrival->seat;
+    relay->is_for_calls = arrival->is_for_calls;
+    relay->session = stream_new(port->loop, arrival->fd, &session_handler, relay);
+    DL_APPEND(port->relays, relay);
+    if (seat_duckling(relay->seat))
+        greet(relay);
+    return relay;
+}
+
+void relay_start(struct port *port, struct stream *client, const struct arrival *arrival,
+                 const struct buffer *early)
+{
+    struct relay *relay = relay_new(port, arrival);
+    relay->client = client;
+    stream_set_handler(client, &client_handler, relay);
     forward(relay, early->data, early->length);
 }
 
-bool relay_has_key(struct port *port, struct cancel_key key)
+void relay_start_guest(struct port *port, int client_fd, const struct arrival *arrival)
 {
-    struct relay *relay;
-    HASH_FIND(hh, port->relays, &key.process_id, sizeof key.process_id, relay);
-    return relay && relay->key.secret == key.secret;
+    struct relay *relay = relay_new(port, arrival);
+    relay->client = stream_new(port->loop, client_fd, &client_handler, relay);
 }
 
 void relays_drain(struct port *port, bool all)
 {
     struct relay *relay, *next;
-    HASH_ITER (hh, port->relays, relay, next) {
-        if (all || relay->idle)
+    DL_FOREACH_SAFE (port->relays, relay, next) {
+        if (all || may_end_early(relay))
             end_for_shutdown(relay);
     }
 }

@@ -4,17 +4,17 @@
 #define BROOD_GATEWAY_RELAY_H
 
 #include "gateway/port.h"
-#include "gateway/startup.h"
 
+struct arrival;
 struct buffer;
-struct seat;
 
-/* Takes the client, the seat and `session_fd`, and tells the client that it has logged in.
- * `early` is what the client has sent since its password. */
-void relay_start(struct port *port, struct stream *client, struct seat *seat, int session_fd,
+/* Takes the client and the session, and tells the client that it has logged in. `early` is what the
+ * client has sent since its password. */
+void relay_start(struct port *port, struct stream *client, const struct arrival *arrival,
                  const struct buffer *early);
 
-bool relay_has_key(struct port *port, struct cancel_key key);
+/* The same for a guest, whose socket it takes. */
+void relay_start_guest(struct port *port, int client_fd, const struct arrival *arrival);
 
 /* For a shutdown: ends the sessions that are between transactions or, with `all`, every one. */
 void relays_drain(struct port *port, bool all);

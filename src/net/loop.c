@@ -5,8 +5,6 @@
 #include "base/memory.h"
 #include "base/thread.h"
 
-#define WORKERS 64
-
 struct loop {
     struct event_base *base;
     struct pool *workers;
@@ -19,12 +17,12 @@ struct errand {
     void *argument;
 };
 
-struct loop *loop_new(void)
+struct loop *loop_new(size_t workers)
 {
     struct loop *loop = memory_new(1, sizeof *loop);
     if (evthread_use_pthreads() != 0 || !(loop->base = event_base_new()))
         abort();
-    loop->workers = pool_new(WORKERS);
+    loop->workers = pool_new(workers);
     return loop;
 }
 
@@ -49,14 +47,21 @@ static void finish_errand(evutil_socket_t fd UNUSED, short what UNUSED, void *ar
     free(errand);
 }
 
+void loop_post(struct loop *loop, void (*function)(void *), void *argument)
+{
+    struct errand *errand = memory_new(1, sizeof *errand);
+    *errand = (struct errand){.done = function, .argument = argument};
+    if (event_base_once(loop->base, -1, EV_TIMEOUT, finish_errand, errand, NULL) != 0)
+        abort();
+}
+
 static void run_errand(void *argument)
 {
     struct errand *errand = argument;
     errand->work(errand->argument);
-    if (!errand->done)
-        free(errand);
-    else if (event_base_once(errand->loop->base, -1, EV_TIMEOUT, finish_errand, errand, NULL) != 0)
-        abort();
+    if (errand->done)
+        loop_post(errand->loop, errand->done, errand->argument);
+    free(errand);
 }
 
 void loop_offload(struct loop *loop, void (*work)(void *), void (*done)(void *), void *argument)

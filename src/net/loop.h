@@ -8,7 +8,8 @@
 
 struct loop;
 
-MUST_USE struct loop *loop_new(void);
+/* With at most `workers` threads for loop_offload(). */
+MUST_USE struct loop *loop_new(size_t workers);
 
 /* Waits for the work that is under way, but runs no more `done`. Accepts NULL. */
 void loop_free(struct loop *loop);
@@ -17,5 +18,8 @@ struct event_base *loop_base(const struct loop *loop);
 
 /* Runs `work` on another thread and then `done`, unless that is NULL, on the loop. */
 void loop_offload(struct loop *loop, void (*work)(void *), void (*done)(void *), void *argument);
+
+/* From any thread: runs `function` on the loop. */
+void loop_post(struct loop *loop, void (*function)(void *), void *argument);
 
 #endif

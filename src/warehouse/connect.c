@@ -1,5 +1,8 @@
-/* From a token and connection keys to a session on a duckling. */
+/* From a token and connection keys to a session on a duckling, on this node or another. */
+#include "warehouse/connect.h"
+
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -14,6 +17,10 @@
 #define HINT_TTL         (15 * MINUTE)
 #define HINT_LONGEST_TTL DAY
 #define HINT_MOST_BYTES  1024
+
+#define LEASES_TO_SIT 3
+#define FIRST_PAUSE   (2 * MILLISECOND)
+#define LONGEST_PAUSE (200 * MILLISECOND)
 
 /* These choose the duckling. Every other key is the session's to judge. */
 static const char *const routing_keys[] = {"session_hint", "session_name", "saas_mode",
@@ -91,41 +98,176 @@ static json_t *session_options(const struct config *config, const struct princip
                      (json_int_t)cpu_limit_of(who));
 }
 
-struct seat *warehouse_connect(struct warehouse *warehouse, const char *token,
-                               const struct peer *peer, const char *database,
-                               const json_t *settings, int *fd, struct error *err)
-{
-    struct seat *seat = NULL;
-    json_auto_t *options = NULL;
-    json_auto_t *only = NULL;
+/* A knock that is being answered. */
+struct caller {
+    struct warehouse *warehouse;
+    const struct knock *knock;
     struct principal who;
-    *fd = -1;
-    if (!tokens_identify(warehouse, token, peer, &who, err))
-        goto out;
+    json_t *only; /* the one database that it attaches, or NULL */
+    struct seat_request request;
+    bool is_audited; /* by the other node */
+};
 
-    struct seat_request request = {who.scope,
-                                   who.name,
-                                   who.token_id,
-                                   who.expires_at,
-                                   .hint_ttl = HINT_TTL,
-                                   .parent_token_id = who.parent_token_id};
-    if (!check_cpu_limit(warehouse, &who, err) || !read_routing(settings, &request, err) ||
-        !apply_attach_mode(warehouse, database, settings, &request.scope, &only, err) ||
-        !(seat = seat_take(warehouse->flocks, &request, err)))
-        goto out;
+static bool identify(struct caller *caller, struct error *err)
+{
+    struct warehouse *warehouse = caller->warehouse;
+    const struct knock *knock = caller->knock;
+    struct principal *who = &caller->who;
+    if (!tokens_identify(warehouse, knock->token, &knock->peer, who, err))
+        return false;
+    caller->request =
+        (struct seat_request){who->scope,           who->name,
+                              who->token_id,        who->expires_at,
+                              .hint_ttl = HINT_TTL, .parent_token_id = who->parent_token_id};
+    return read_routing(knock->settings, &caller->request, err) &&
+           apply_attach_mode(warehouse, knock->database, knock->settings, &caller->request.scope,
+                             &caller->only, err);
+}
 
-    /* Deleting a token evicts its seats. If that came just before this one was taken, see it now.
-     */
+/* Deleting a token evicts its seats, on the nodes that are serving. If that came just before this
+ * seat was taken, or before this node joined, it shows now. */
+static int begin_session(struct caller *caller, struct seat *seat, struct error *err)
+{
+    struct warehouse *warehouse = caller->warehouse;
+    const struct knock *knock = caller->knock;
+    struct principal who = {0};
+    int fd = -1;
+    if (!seat_is_served(seat)) {
+        error_set(err, SQLSTATE_CANNOT_CONNECT_NOW, "the node was cut off from its cluster");
+    } else if (tokens_identify(warehouse, knock->token, &knock->peer, &who, err)) {
+        json_auto_t *options = session_options(warehouse->config, &who, caller->request.hint,
+                                               knock->database, knock->settings);
+        fd = seat_connect(seat, options, err);
+    }
     principal_clear(&who);
-    if (!tokens_identify(warehouse, token, peer, &who, err))
-        goto out;
-    options = session_options(warehouse->config, &who, request.hint, database, settings);
-    *fd = seat_connect(seat, options, err);
-out:
-    audit_login(warehouse->audit, &who, database, *fd >= 0 ? NULL : err);
-    principal_clear(&who);
-    if (*fd >= 0)
-        return seat;
-    seat_leave(seat);
-    return NULL;
+    return fd;
+}
+
+static bool sit_here(struct caller *caller, const struct berth *berth, struct arrival *arrival,
+                     struct error *err)
+{
+    struct seat_request request = caller->request;
+    request.berth = berth;
+    struct seat *seat = check_cpu_limit(caller->warehouse, &caller->who, err)
+                            ? seat_take(caller->warehouse->flocks, &request, err)
+                            : NULL;
+    if (seat && (arrival->fd = begin_session(caller, seat, err)) >= 0)
+        arrival->seat = seat;
+    else
+        seat_leave(seat);
+    return arrival->seat != NULL;
+}
+
+/* Whether the failure is that of a node or a place, rather than the answer to the knock. */
+static bool is_passing(const struct error *err)
+{
+    return error_is(err, SQLSTATE_CANNOT_CONNECT_NOW) ||
+           error_is(err, SQLSTATE_CONNECTION_FAILURE) || error_is(err, SQLSTATE_CRASH_SHUTDOWN);
+}
+
+static bool sit_elsewhere(struct caller *caller, const struct berth *berth, struct arrival *arrival,
+                          struct error *err)
+{
+    const struct knock *knock = caller->knock;
+    struct message request = message_pack(
+        "{s:s, s:s, s:s, s:O, s:b, s:I, s:b}", "token", knock->token, "peer", knock->peer.text,
+        "database", knock->database, "settings", knock->settings, "is_for_calls",
+        knock->is_for_calls, "slot", (json_int_t)berth->slot, "is_expected", berth->is_expected);
+    struct message reply = MESSAGE_EMPTY;
+    bool ok =
+        cluster_dial(caller->warehouse->cluster, &berth->node, "session", request, &reply, err);
+    caller->is_audited = ok || !is_passing(err);
+    if (ok) {
+        arrival->seat =
+            seat_elsewhere(caller->warehouse->flocks, field_text_or(reply.body, "node", ""));
+        arrival->fd = reply.fd;
+    }
+    json_decref(reply.body);
+    return ok;
+}
+
+static bool try_to_sit(struct caller *caller, struct arrival *arrival, struct error *err)
+{
+    struct berth berth;
+    if (!flocks_locate(caller->warehouse->flocks, &caller->request, &berth, err))
+        return false;
+    struct id self = cluster_self(caller->warehouse->cluster);
+    return id_equal(&berth.node, &self) ? sit_here(caller, &berth, arrival, err)
+                                        : sit_elsewhere(caller, &berth, arrival, err);
+}
+
+/* A host that does not answer soon loses its row, and its places with it. */
+static bool sit_anywhere(struct caller *caller, struct arrival *arrival, struct error *err)
+{
+    struct warehouse *warehouse = caller->warehouse;
+    int64_t deadline = clock_steady() + LEASES_TO_SIT * warehouse->config->node_timeout;
+    for (int64_t pause = FIRST_PAUSE; !try_to_sit(caller, arrival, err);
+         pause = MIN(2 * pause, LONGEST_PAUSE)) {
+        if (!is_passing(err) || clock_steady() >= deadline || !warehouse_is_serving(warehouse, err))
+            return false;
+        usleep((useconds_t)pause);
+    }
+    return true;
+}
+
+static void finish(struct caller *caller, const struct error *failure)
+{
+    if (!caller->is_audited)
+        audit_login(caller->warehouse->audit, &caller->who, caller->knock->database, failure);
+    principal_clear(&caller->who);
+    json_decref(caller->only);
+}
+
+bool warehouse_connect(struct warehouse *warehouse, const struct knock *knock,
+                       struct arrival *arrival, struct error *err)
+{
+    struct caller caller = {.warehouse = warehouse, .knock = knock};
+    *arrival = (struct arrival){.fd = -1, .is_for_calls = knock->is_for_calls};
+    bool ok =
+        identify(&caller, err) && (warehouse->cluster ? sit_anywhere(&caller, arrival, err)
+                                                      : sit_here(&caller, NULL, arrival, err));
+    finish(&caller, ok ? NULL : err);
+    return ok;
+}
+
+/* Takes only the client's address and the slot on trust. What the other node will try again is left
+ * for it to audit. */
+bool warehouse_host(struct warehouse *warehouse, struct visit *visit, struct arrival *arrival,
+                    struct error *err)
+{
+    const json_t *body = visit->request->body;
+    struct knock knock = {.token = field_text_or(body, "token", ""),
+                          .database = field_text_or(body, "database", ""),
+                          .settings = json_object_get(body, "settings"),
+                          .is_for_calls = field_flag(body, "is_for_calls")};
+    text_write(knock.peer.text, sizeof knock.peer.text, "%s", field_text_or(body, "peer", ""));
+    struct berth berth = {.slot = (size_t)field_integer(body, "slot") % FLOCK_MOST_SLOTS,
+                          .is_expected = field_flag(body, "is_expected")};
+
+    struct caller caller = {.warehouse = warehouse, .knock = &knock};
+    *arrival = (struct arrival){.fd = -1, .is_for_calls = knock.is_for_calls};
+    bool ok = identify(&caller, err) && sit_here(&caller, &berth, arrival, err);
+    caller.is_audited = !ok && is_passing(err);
+    finish(&caller, ok ? NULL : err);
+    visit->reply.body = json_pack("{s:s}", "node", cluster_name(warehouse->cluster));
+    return ok;
+}
+
+static bool receive_guest(void *context, struct visit *visit, struct error *err)
+{
+    struct warehouse *warehouse = context;
+    cluster_server *welcome = warehouse->welcome;
+    return welcome ? welcome(warehouse->welcome_context, visit, err)
+                   : error_set(err, SQLSTATE_CANNOT_CONNECT_NOW, "the server is starting");
+}
+
+void connect_serve(struct warehouse *warehouse)
+{
+    cluster_serve(warehouse->cluster, "session", receive_guest, warehouse);
+}
+
+void warehouse_send_guests_to(struct warehouse *warehouse, cluster_server *welcome, void *context)
+{
+    warehouse->welcome_context = context;
+    warehouse->welcome = welcome;
 }

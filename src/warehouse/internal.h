@@ -5,7 +5,7 @@
 #include "catalog/catalog.h"
 #include "warehouse/warehouse.h"
 
-/* Only `version` changes once the warehouse is open. */
+/* Only `version` and `welcome` change once the warehouse is open. */
 struct warehouse {
     const struct config *config;
     bool is_new;
@@ -15,6 +15,8 @@ struct warehouse {
     int scratch_fd;
     struct catalog_pool *catalogs;
     struct cluster *cluster; /* NULL on one machine */
+    cluster_server *_Atomic welcome;
+    void *welcome_context;
     struct audit *audit;
     struct passwords *passwords;
     struct objects *objects;
@@ -32,6 +34,8 @@ struct warehouse {
     struct chores *chores;
     struct collector *collector;
 };
+
+void warehouse_raise_version(struct warehouse *warehouse);
 
 /* An empty file without a name, or -1. */
 MUST_USE int warehouse_open_scratch(struct warehouse *warehouse, struct error *err);

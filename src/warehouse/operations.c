@@ -12,6 +12,7 @@
 #include "warehouse/imports.h"
 #include "warehouse/instances.h"
 #include "warehouse/invites.h"
+#include "warehouse/nodes.h"
 #include "warehouse/organizations.h"
 #include "warehouse/people.h"
 #include "warehouse/queries.h"
@@ -148,6 +149,7 @@ static const struct operation {
     {"get_instances", instances_get, ROLE_EXPLORER, UNRESTRICTED, QUIET},
     {"set_instances", instances_set, ROLE_ADMIN, UNRESTRICTED, AUDITED},
     {"list_active_accounts", instances_list_active, ROLE_ADMIN, UNRESTRICTED, QUIET},
+    {"list_nodes", nodes_list, ROLE_OPERATOR, UNRESTRICTED, QUIET},
     {"shut_down", instances_shut_down, ROLE_EXPLORER, READ_WRITE, AUDITED},
 };
 
@@ -236,15 +238,10 @@ json_t *warehouse_run(struct warehouse *warehouse, const struct principal *who, 
     record(&call, operation, *who, ok ? NULL : err);
     catalog_return(call.catalog);
     if (ok && operation->token >= READ_WRITE && operation->auditing == AUDITED)
-        warehouse->version++;
+        warehouse_raise_version(warehouse);
 
     if (ok)
         return call.result ? call.result : json_object();
     json_decref(call.result);
     return NULL;
-}
-
-uint64_t warehouse_version(const struct warehouse *warehouse)
-{
-    return warehouse->version;
 }

@@ -319,7 +319,7 @@ bool queries_cancel_backend(struct call *call, struct error *err)
     struct id account_id = flocks_account_of(call->warehouse->flocks, number);
     bool found = find_visible(call, account_id.text) != NULL;
     if (found)
-        flocks_cancel(call->warehouse->flocks, number);
+        flocks_cancel(call->warehouse->flocks, number, NULL);
     call->result = json_pack("{s:b}", "found", found);
     return true;
 }

@@ -109,12 +109,7 @@ static const json_t *consumers_of(struct call *call, const json_t *share)
 
 static void enforce(struct call *call, const json_t *share, const json_t *consumers)
 {
-    size_t i;
-    const json_t *consumer;
-    json_array_foreach (consumers, i, consumer) {
-        struct id account_id = field_id(consumer, "account_id");
-        sources_announce(call, &account_id);
-    }
+    sources_announce_all(call, consumers);
     struct id database_id = field_id(share, "database_id");
     sources_revoke(call, &database_id);
 }

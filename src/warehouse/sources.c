@@ -151,7 +151,13 @@ bool sources_check_new_alias(struct call *call, const char *alias, struct error 
 
 void sources_announce(struct call *call, const struct id *account_id)
 {
-    flocks_notify(call->warehouse->flocks, account_id, "sources_changed");
+    json_auto_t *accounts = json_pack("[{s:s}]", "account_id", account_id->text);
+    sources_announce_all(call, accounts);
+}
+
+void sources_announce_all(struct call *call, const json_t *accounts)
+{
+    flocks_notify(call->warehouse->flocks, accounts, "sources_changed");
 }
 
 static enum rights rights_of(struct catalog *catalog, const struct duckling *duckling,

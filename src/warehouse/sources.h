@@ -41,6 +41,9 @@ MUST_USE bool sources_check_new_alias(struct call *call, const char *alias, stru
 /* After a commit that gave the account a source: its ducklings see it at their next statement. */
 void sources_announce(struct call *call, const struct id *account_id);
 
+/* The same for rows that have an `account_id`. */
+void sources_announce_all(struct call *call, const json_t *accounts);
+
 /* After a commit that may have taken rights on a database from anyone: see holds_revoke(). */
 void sources_revoke(struct call *call, const struct id *database_id);
 

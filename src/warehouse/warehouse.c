@@ -17,6 +17,7 @@
 #include "usage/usage.h"
 #include "warehouse/audit.h"
 #include "warehouse/chores.h"
+#include "warehouse/connect.h"
 #include "warehouse/errands.h"
 #include "warehouse/exports.h"
 #include "warehouse/filters.h"
@@ -91,8 +92,8 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
 
     if (!(warehouse->usage = usage_open(warehouse->config, warehouse->catalogs, err)))
         return false;
-    warehouse->flocks =
-        flocks_open(warehouse->config, &requests_handler, instances_plan, warehouse, err);
+    warehouse->flocks = flocks_open(warehouse->config, warehouse->cluster, warehouse->catalogs,
+                                    &requests_handler, instances_plan, warehouse, err);
     if (!warehouse->flocks || !organizations_found_first(warehouse, &warehouse->is_new, err))
         return false;
     warehouse->collector = collector_new(&(struct grounds){
@@ -104,6 +105,7 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     sources_serve(warehouse);
     audit_serve(warehouse);
     queries_serve(warehouse);
+    connect_serve(warehouse);
     if (!cluster_join(warehouse->cluster, err))
         return false;
     warehouse->chores = chores_start(warehouse);
@@ -156,6 +158,11 @@ void warehouse_close(struct warehouse *warehouse)
 bool warehouse_is_new(const struct warehouse *warehouse)
 {
     return warehouse->is_new;
+}
+
+bool warehouse_is_serving(const struct warehouse *warehouse, struct error *err)
+{
+    return cluster_is_serving(warehouse->cluster, err);
 }
 
 int warehouse_folder(const struct warehouse *warehouse)

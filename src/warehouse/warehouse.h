@@ -3,6 +3,7 @@
 #ifndef BROOD_WAREHOUSE_WAREHOUSE_H
 #define BROOD_WAREHOUSE_WAREHOUSE_H
 
+#include "cluster/cluster.h"
 #include "flock/flock.h"
 #include "net/peer.h"
 #include "warehouse/secret.h"
@@ -72,12 +73,38 @@ MUST_USE json_t *warehouse_run(struct warehouse *warehouse, const struct princip
                                const char *operation, json_t *arguments, struct error *err);
 
 /* Rises with each operation that may have changed what a new session would find. */
-uint64_t warehouse_version(const struct warehouse *warehouse);
+uint64_t warehouse_version(struct warehouse *warehouse);
 
-/* Logs in and starts a session. `settings` is an object of strings: the connection keys and the
- * session's settings. Returns the seat, with the session's socket in `*fd`. */
-MUST_USE struct seat *warehouse_connect(struct warehouse *warehouse, const char *token,
-                                        const struct peer *peer, const char *database,
-                                        const json_t *settings, int *fd, struct error *err);
+/* Fails with 57P03 while this is a node without a lease. Does not block. */
+MUST_USE bool warehouse_is_serving(const struct warehouse *warehouse, struct error *err);
+
+/* Has the other nodes place nothing more here, and let go of the sessions that they keep. */
+void warehouse_drain(struct warehouse *warehouse);
+
+/* What a client asks for a session with. All is borrowed. */
+struct knock {
+    const char *token;
+    struct peer peer;
+    const char *database;
+    const json_t *settings; /* strings: the connection keys and the session's settings */
+    bool is_for_calls;      /* over HTTP */
+};
+
+/* A session that has begun. After a failure the seat is NULL and the socket -1. */
+struct arrival {
+    struct seat *seat;
+    int fd;
+    bool is_for_calls;
+};
+
+/* Logs in and starts a session, on whichever node has its duckling. */
+MUST_USE bool warehouse_connect(struct warehouse *warehouse, const struct knock *knock,
+                                struct arrival *arrival, struct error *err);
+
+/* Another node's warehouse_connect() goes to `welcome`, once that is set. It calls
+ * warehouse_host(), and answers with a socket that carries the session. */
+void warehouse_send_guests_to(struct warehouse *warehouse, cluster_server *welcome, void *context);
+MUST_USE bool warehouse_host(struct warehouse *warehouse, struct visit *visit,
+                             struct arrival *arrival, struct error *err);
 
 #endif

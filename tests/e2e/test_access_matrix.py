@@ -82,6 +82,7 @@ RULES = [
     Rule("builder", UNLIMITED, rest=("POST", "/v1/users", {"username": "{new}"})),
     Rule("admin", LASTING, rest=("POST", "/v1/invites")),
     Rule("operator", UNLIMITED, rest=("GET", "/v1/organizations")),
+    Rule("operator", UNLIMITED, rest=("GET", "/v1/nodes")),
     Rule("operator", LASTING,
          rest=("POST", "/v1/organizations", {"name": "{new}", "admin_username": "boss"})),
     Rule("nobody", set(), "SELECT brood_list('users')"),

@@ -252,11 +252,12 @@ static json_t *victims_state(void)
 /* Runs a simple query in a real session of the victim's, which must succeed. */
 static void victim_runs(const char *sql)
 {
-    int fd;
     json_auto_t *settings = json_object();
-    struct seat *seat =
-        warehouse_connect(warehouse, victim_token, &victim.peer, "my_db", settings, &fd, &err);
-    assert_non_null(seat);
+    struct knock knock = {.token = victim_token, .database = "my_db", .settings = settings};
+    struct arrival arrival;
+    assert_true(warehouse_connect(warehouse, &knock, &arrival, &err));
+    struct seat *seat = arrival.seat;
+    int fd = arrival.fd;
     struct buffer query = {0};
     buffer_add_u8(&query, 'Q');
     buffer_add_u32(&query, (uint32_t)strlen(sql) + 5);

@@ -4,6 +4,7 @@
 -- The members of a cluster: see cluster/cluster.h. One machine has none.
 CREATE TABLE nodes (
     id          TEXT PRIMARY KEY,
+    number      INTEGER NOT NULL UNIQUE, -- in its sessions' process ids
     name        TEXT NOT NULL,
     address     TEXT NOT NULL,
     public_key  TEXT NOT NULL, -- that it proves itself with in TLS
@@ -12,6 +13,12 @@ CREATE TABLE nodes (
     joined_at   BIGINT NOT NULL,
     timeout     BIGINT NOT NULL, -- how long each renewal of its lease lasts
     renewals    BIGINT NOT NULL DEFAULT 0
+);
+
+-- In a cluster, one row: see warehouse_version().
+CREATE TABLE warehouse_version (
+    id     INTEGER PRIMARY KEY,
+    number BIGINT NOT NULL
 );
 
 CREATE TABLE organizations (

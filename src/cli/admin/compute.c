@@ -1,4 +1,4 @@
-/* brood duckling and brood usage. */
+/* brood duckling, brood node and brood usage. */
 #include "base/field.h"
 #include "base/text.h"
 #include "cli/admin/rest.h"
@@ -59,6 +59,9 @@ const struct command compute_commands[] = {
                         {"replica-cooldown", "TIME", "how long each keeps running when idle", 0},
                         {"flock-size", "N", "the most replicas at once", 0}),
      REST("PUT", INSTANCES, .columns = INSTANCE_COLUMNS, .prepare = keep_the_rest)},
+    {"node list", NULL, "list the nodes of a cluster", .examples = "brood node list",
+     REST("GET", "/v1/nodes", .list = "nodes",
+          .columns = "name status address ducklings joined_ts")},
     {"usage", NULL, "show CPU time, storage and cost by user and day",
      .examples = "brood usage --from 2027-01-01 --to 2027-01-31",
      .options = OPTIONS({"from", "DATE", "the first day", 0}, {"to", "DATE", "the last day", 0}),
