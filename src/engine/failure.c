@@ -185,6 +185,33 @@ static const char *sqlstate_of(DUCKDB_V2_ERROR kind, const char *message)
     return SQLSTATE_INTERNAL_ERROR;
 }
 
+#define NO_PUBLIC                                                                                  \
+    "The default schema is named \"main\". Use that, or CREATE SCHEMA public and put it on the "   \
+    "search_path."
+#define NO_SERIAL                                                                                  \
+    "Use CREATE SEQUENCE ids, and then a column such as id bigint DEFAULT nextval('ids')."
+
+/* For what a user of PostgreSQL would expect to work. */
+static const char *remedy_for(const char *message)
+{
+    static const char *const remedies[][2] = {
+        {"schema \"public\" does not exist", NO_PUBLIC},
+        {".public\" does not exist", NO_PUBLIC},
+        {"Schema with name public does not exist", NO_PUBLIC},
+        {"relation \"public.", NO_PUBLIC},
+        {"Type with name serial", NO_SERIAL},
+        {"Type with name bigserial", NO_SERIAL},
+        {"Type with name smallserial", NO_SERIAL},
+        {"syntax error at or near \"identity\"", NO_SERIAL},
+        {"Function with name jsonb_", "DuckDB's functions for JSON start with json_."},
+    };
+    for (size_t i = 0; i < COUNT_OF(remedies); i++) {
+        if (strcasestr(message, remedies[i][0]))
+            return remedies[i][1];
+    }
+    return NULL;
+}
+
 /* DuckDB puts its advice ("Did you mean ...?") on further lines. */
 static void set_error(struct error *err, const char *sqlstate, const char *message)
 {
@@ -192,9 +219,9 @@ static void set_error(struct error *err, const char *sqlstate, const char *messa
     if (!advice)
         advice = strstr(message, "\nCandidate");
     error_set(err, sqlstate, "%.*s", advice ? (int)(advice - message) : -1, message);
-    if (strstr(message, "schema \"public\" does not exist") ||
-        text_after(message, "Schema with name public does not exist"))
-        error_hint(err, "The default schema is named \"main\". Use that, or CREATE SCHEMA public.");
+    const char *remedy = remedy_for(message);
+    if (remedy)
+        error_hint(err, "%s", remedy);
     else if (advice)
         error_hint(err, "%s", advice + 1);
     else if (error_is(err, SQLSTATE_DATA_CORRUPTED) && strstr(message, DAMAGED))

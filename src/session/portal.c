@@ -10,6 +10,8 @@
 #include "session/cache.h"
 #include "session/history.h"
 #include "session/hollow.h"
+#include "session/jsonb.h"
+#include "session/replay.h"
 #include "session/shelf.h"
 #include "session/visit.h"
 #include "workspace/guest.h"
@@ -102,6 +104,7 @@ static bool attempt_open(struct session *session, void *argument, struct error *
     struct portal *portal = argument;
     const struct query *query = portal_subject(portal);
     if (!meter_take_turn(session->meter, err) || !transaction_start_engine(session, err) ||
+        !jsonb_check(session, query, err) || !replay_check(session, query, err) ||
         !shelf_lend(session, query, true, err))
         return false;
     portal->result = result_open(query->statement, portal->arguments,

@@ -413,6 +413,35 @@ bool settings_apply_options(struct settings *settings, struct connection *connec
     return true;
 }
 
+bool settings_override_engine(struct settings *settings)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (settings->engine.values, name, value) {
+        if (json_is_string(value))
+            return true;
+    }
+    return false;
+}
+
+bool settings_suspend_options(struct settings *settings, struct connection *connection,
+                              struct error *err)
+{
+    bool ok = true;
+    const char *name;
+    json_t *value;
+    assign(&settings->engine.as_of, NULL);
+    json_object_foreach (settings->engine.values, name, value) {
+        if (!ok || !json_is_string(value))
+            continue;
+        json_string_set(value, "unknown");
+        char *usual = engine_option(name);
+        ok = connection_configure(connection, name, usual ? usual : "", err);
+        free(usual);
+    }
+    return ok;
+}
+
 /* A path with a schema that does not exist is tried again for each statement: it may by then. */
 bool settings_apply_path(struct settings *settings, struct connection *connection,
                          struct error *err)

@@ -67,6 +67,13 @@ void settings_unmark(struct settings_mark *mark);
 /* Adds a ParameterStatus for each value that the client has not been told. */
 void settings_report(struct settings *settings, struct buffer *out);
 
+/* Whether the connection has been given any of DuckDB's options. */
+bool settings_override_engine(struct settings *settings);
+
+/* Gives the connection DuckDB's defaults, until settings_apply_options(). */
+MUST_USE bool settings_suspend_options(struct settings *settings, struct connection *connection,
+                                       struct error *err);
+
 /* These pass changes on to DuckDB. The second runs SQL, so it belongs inside a visit. */
 MUST_USE bool settings_apply_options(struct settings *settings, struct connection *connection,
                                      struct error *err);

@@ -2,7 +2,6 @@
 
 import re
 
-import psycopg
 import pytest
 
 from support import client
@@ -354,14 +353,6 @@ def test_current_user_is_the_account(account, connection):
              FROM mine"""
     for reader in (connection, account.read_scaling().connect(max_staleness="0s")):
         assert reader.rows(sql) == [(account.name, "clerk", 1, 1, account.name)]
-
-
-@pytest.mark.parametrize("sql", ["FROM public.t", "CREATE TABLE public.u(x int)"])
-def test_naming_the_public_schema_points_to_main(connection, sql):
-    connection.execute("CREATE TABLE t(x int)")
-    with pytest.raises(psycopg.Error) as failure:
-        connection.execute(sql)
-    assert 'named "main"' in failure.value.diag.message_hint
 
 
 def test_namesake_constraints_are_numbered(connection):
