@@ -103,8 +103,7 @@ bool folder_open(struct folder *folder, const char *path, struct error *err)
             err, SQLSTATE_UNDEFINED_FILE,
             is_backup ? "backup \"%s\" was never completed" : "folder \"%s\" has no catalog", path);
     return (folder->objects = objects_open(folder->fd, err)) &&
-           (folder->lock = objects_lock(folder->objects, false, err)) >= 0 &&
-           folder_open_catalog(folder, err);
+           objects_lock(folder->objects, false, err) && folder_open_catalog(folder, err);
 }
 
 /* It tells one server from another, and is the same after a restore. */
@@ -148,7 +147,6 @@ void folder_close(struct folder *folder)
 {
     catalog_pool_close(folder->catalogs);
     objects_close(folder->objects);
-    file_close(&folder->lock);
     file_close(&folder->fd);
     *folder = FOLDER_CLOSED;
 }

@@ -11,12 +11,11 @@
 struct folder {
     const char *path; /* borrowed */
     int fd;
-    int lock; /* holds the collector off */
     struct objects *objects;
     struct catalog_pool *catalogs; /* NULL in a backup that has never been completed */
 };
 
-#define FOLDER_CLOSED ((struct folder){.fd = -1, .lock = -1})
+#define FOLDER_CLOSED ((struct folder){.fd = -1})
 
 /* Call folder_close() even after these fail. */
 

@@ -5,7 +5,6 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/field.h"
-#include "base/file.h"
 
 struct sweep {
     struct catalog *catalog;
@@ -49,25 +48,24 @@ bool sweep_objects(struct objects *objects, const struct footprint *needed, enum
 
 bool sweep(const struct grounds *grounds, struct marks *marks, uint64_t *freed, struct error *err)
 {
-    int lock = objects_lock(grounds->objects, true, err);
-    if (lock < 0)
-        return false;
     struct sweep sweep = {.catalog = catalog_borrow(grounds->catalogs),
                           .needed = footprint_new(grounds->catalogs)};
     sweep.maps = catalog_rows(sweep.catalog, "SELECT id FROM maps", "");
     bool ok = objects_list(grounds->objects, OBJECT_SEGMENT, &sweep.segments, err) &&
               objects_list(grounds->objects, OBJECT_WAL, &sweep.wals, err) &&
-              marks_gather(marks, sweep.catalog, sweep.needed, err) && delete_maps(&sweep, err);
+              marks_gather(marks, sweep.catalog, sweep.needed, err) &&
+              objects_lock(grounds->objects, true, err) && delete_maps(&sweep, err);
     if (ok) {
         ok = sweep_objects(grounds->objects, sweep.needed, OBJECT_WAL, &sweep.wals, freed, err);
         ok &= sweep_objects(grounds->objects, sweep.needed, OBJECT_SEGMENT, &sweep.segments, freed,
                             err);
+        ok &= objects_finish(grounds->objects, err);
     }
 
     buffer_free(&sweep.wals);
     buffer_free(&sweep.segments);
     footprint_free(sweep.needed);
     catalog_return(sweep.catalog);
-    file_close(&lock);
+    objects_unlock(grounds->objects);
     return ok;
 }

@@ -52,6 +52,15 @@ static const struct option options[] = {
     {TEXT(peer, "HOST:PORT"), "127.0.0.1:0", "where the other nodes reach this one"},
     {TEXT(node_name, "NAME"), NULL, "what logs and lists call this node; the host's name if unset"},
     {DURATION(node_timeout), "5s", "how long a node's lease lasts unless it is renewed"},
+    {SIZE(store_cache), "10GB", "the disk on which this node keeps copies from the store"},
+    {DURATION(store_timeout), "30s", "how long a request to the store is tried"},
+    {DURATION(store_grace), "0s", "how long the store keeps what is no longer needed"},
+    {TEXT(s3_endpoint, "URL"), NULL, "the store's server; or AWS_ENDPOINT_URL, or else Amazon's"},
+    {TEXT(s3_region, "NAME"), "us-east-1", "its region; or AWS_REGION"},
+    {TEXT(s3_access_key_id, "ID"), NULL, "or AWS_ACCESS_KEY_ID"},
+    {TEXT(s3_secret_access_key, "KEY"), NULL, "or AWS_SECRET_ACCESS_KEY"},
+    {TEXT(s3_ca, "FILE"), "/etc/ssl/certs/ca-certificates.crt",
+     "the authorities that vouch for it"},
 
     {FLAG(open_signup), NULL, "let anyone found an organization"},
     {DURATION(login_ttl), "12h", "how long the token from a password login lasts"},
@@ -186,6 +195,21 @@ static bool load_variables(struct config *config, struct error *err)
     return true;
 }
 
+/* They count for less than any of Brood's own ways to set an option. */
+static bool load_aws_variables(struct config *config, struct error *err)
+{
+    static const char *const names[][2] = {
+        {"s3_endpoint", "AWS_ENDPOINT_URL"},
+        {"s3_region", "AWS_REGION"},
+        {"s3_access_key_id", "AWS_ACCESS_KEY_ID"},
+        {"s3_secret_access_key", "AWS_SECRET_ACCESS_KEY"},
+    };
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(names); i++)
+        ok = set(config, find_option(names[i][0], err), getenv(names[i][1]), err);
+    return ok;
+}
+
 static bool load_flags(struct config *config, char *const *arguments, struct error *err)
 {
     for (; *arguments; arguments++) {
@@ -250,7 +274,7 @@ bool config_load(struct config *config, char *const *arguments, struct error *er
             return false;
     }
     /* The overrides name the file, and then win over it. */
-    if (!load_overrides(config, arguments, err))
+    if (!load_aws_variables(config, err) || !load_overrides(config, arguments, err))
         return false;
     if (config->config && !(load_file(config, err) && load_overrides(config, arguments, err)))
         return false;

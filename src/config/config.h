@@ -27,6 +27,14 @@ struct config {
     char *peer;
     char *node_name;
     int64_t node_timeout;
+    int64_t store_cache;
+    int64_t store_timeout;
+    int64_t store_grace;
+    char *s3_endpoint;
+    char *s3_region;
+    char *s3_access_key_id;
+    char *s3_secret_access_key;
+    char *s3_ca;
 
     bool open_signup;
     int64_t login_ttl;

@@ -12,6 +12,7 @@
 #define RAISED_PREFIX "[SQLSTATE "
 #define DAMAGED       "Structure needs cleaning" /* EUCLEAN, which the shim gives for damage */
 #define NEWER         "Wrong medium type" /* EMEDIUMTYPE, which it gives for a newer format */
+#define REMOTE        "Remote I/O error"  /* EREMOTEIO, for a cluster's store */
 
 #define ANY_KIND    DUCKDB_V2_ERROR_NONE
 #define BINDER      DUCKDB_V2_ERROR_QUERY_BINDER
@@ -228,6 +229,8 @@ static void set_error(struct error *err, const char *sqlstate, const char *messa
         error_hint(err, "A file of the database is missing or damaged. The server's log names it.");
     else if (error_is(err, SQLSTATE_FEATURE_NOT_SUPPORTED) && strstr(message, NEWER))
         error_hint(err, "A file of the database was written by a newer version of Brood.");
+    else if (error_is(err, SQLSTATE_IO_ERROR) && strstr(message, REMOTE))
+        error_hint(err, "The cluster's store did not answer. The server's log has the cause.");
 }
 
 static void translate(DUCKDB_V2_ERROR kind, const char *message, struct error *err)

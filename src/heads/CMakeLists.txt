@@ -1,1 +1,1 @@
-brood_folder(heads USES base catalog cluster config flock store)
+brood_folder(heads USES base catalog cluster config depot flock store)

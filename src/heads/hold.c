@@ -7,17 +7,20 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "depot/depot.h"
 #include "flock/duckling.h"
 #include "heads/internal.h"
 #include "store/map.h"
+#include "store/snapshot_json.h"
 
 /* An object that a hold may use. */
 struct grant {
     struct id id;
     enum object_kind kind;
-    bool created;    /* by this hold, so that it may still grow */
-    uint64_t length; /* of a WAL that it did not create: as much as the snapshot has */
-    bool wanted;     /* while grants are being pruned */
+    bool created;      /* by this hold, so that it may still grow */
+    uint64_t length;   /* of a WAL that it did not create: as much as the snapshot has */
+    struct copy *copy; /* in a cluster, once it has been created or read */
+    bool wanted;       /* while grants are being pruned */
     UT_hash_handle hh;
 };
 
@@ -29,6 +32,7 @@ struct hold {
     struct id draft_id; /* none unless it writes a draft */
     atomic_bool revoked;
     size_t new_segments; /* see hold_unpublished() */
+    struct map *pinned;  /* in a cluster, if the node has all of it */
 
     /* Written under `holds->mutex`. */
     int64_t number;
@@ -44,6 +48,7 @@ struct hold {
 struct holds {
     struct heads *heads;
     struct objects *objects;
+    struct cache *cache; /* NULL on one machine */
     pthread_mutex_t mutex;
     struct hold *table;
     int64_t last_number;
@@ -54,6 +59,7 @@ struct holds *holds_new(struct heads *heads, struct objects *objects)
     struct holds *holds = memory_new(1, sizeof *holds);
     holds->heads = heads;
     holds->objects = objects;
+    holds->cache = depot_cache(objects);
     pthread_mutex_init(&holds->mutex, NULL);
     return holds;
 }
@@ -117,30 +123,41 @@ static void add_grant(struct hold *hold, struct grant model)
     HASH_ADD(hh, hold->grants, id, sizeof grant->id, grant);
 }
 
-int64_t hold_hand_over(struct hold *hold, struct catalog *catalog, const struct snapshot *snapshot,
-                       struct buffer *encoded, struct error *err)
+static void free_grant(struct grant *grant)
+{
+    copy_release(grant->copy);
+    free(grant);
+}
+
+bool hold_hand_over(struct hold *hold, struct catalog *catalog, const struct snapshot *snapshot,
+                    struct message *message, struct error *err)
 {
     struct map *map = NULL;
     if (id_is_set(&snapshot->map) &&
-        !(map = record_load_map(catalog, &snapshot->map, encoded, err)))
-        return 0;
+        !(map = record_load_map(catalog, &snapshot->map, &message->blob, err)))
+        return false;
 
     struct holds *holds = hold->holds;
+    bool only_reads = !hold->lease.head && !id_is_set(&hold->draft_id);
+    bool is_pinned = holds->cache && map && only_reads && cache_pin(holds->cache, map);
+    json_object_set_new(message->body, "hold", json_integer(hold->number));
+    json_object_set_new(message->body, "snapshot", snapshot_to_json(snapshot));
+    json_object_set_new(message->body, "is_whole", json_boolean(!holds->cache || is_pinned));
+
     pthread_mutex_lock(&holds->mutex);
     hold->snapshot = *snapshot;
+    hold->pinned = is_pinned ? map : NULL;
     for (size_t i = 0; map && i < map_segment_count(map); i++)
         add_grant(hold, (struct grant){.id = *map_segment(map, i), .kind = OBJECT_SEGMENT});
     for (const struct wal_prefix *wal = snapshot->wals; wal < snapshot->wals + WAL_NAMES; wal++)
         add_grant(hold,
                   (struct grant){.id = wal->object, .kind = OBJECT_WAL, .length = wal->length});
-    hold->handed_over = !duckling_is_dead(hold->duckling);
-    int64_t number = hold->handed_over ? hold->number : 0;
+    bool ok = hold->handed_over = !duckling_is_dead(hold->duckling);
     pthread_mutex_unlock(&holds->mutex);
 
-    map_free(map);
-    if (number == 0)
-        error_set(err, SQLSTATE_CRASH_SHUTDOWN, "the duckling has stopped");
-    return number;
+    if (!is_pinned)
+        map_free(map);
+    return ok || error_set(err, SQLSTATE_CRASH_SHUTDOWN, "the duckling has stopped");
 }
 
 struct hold *hold_find(struct holds *holds, struct duckling *duckling, int64_t number,
@@ -169,6 +186,12 @@ static bool refuse_object(const struct id *id, struct error *err)
                      id->text);
 }
 
+static void retain_copy(const struct hold *hold, struct grant *grant)
+{
+    if (hold->holds->cache && !grant->copy)
+        grant->copy = cache_retain(hold->holds->cache, grant->kind, &grant->id);
+}
+
 int hold_create(struct hold *hold, enum object_kind kind, struct id *id, struct error *err)
 {
     if (!id_is_set(&hold->draft_id) && !is_writable(hold, err))
@@ -180,19 +203,64 @@ int hold_create(struct hold *hold, enum object_kind kind, struct id *id, struct 
     hold->pending = memory_resize(hold->pending, hold->pending_count + 1, sizeof *hold->pending);
     hold->pending[hold->pending_count++] = (struct pending){.id = *id, .kind = kind};
     pthread_mutex_unlock(&hold->holds->mutex);
+    retain_copy(hold, find_grant(hold, id));
     return objects_create(hold->holds->objects, kind, id, err);
 }
 
-int hold_read(struct hold *hold, const struct id *id, struct error *err)
+static const struct grant *find_readable(struct hold *hold, const struct id *id, struct error *err)
 {
-    const struct grant *grant = find_grant(hold, id);
-    if (!grant)
+    struct grant *grant = find_grant(hold, id);
+    if (!grant) {
         refuse_object(id, err);
-    else if (hold->revoked)
+    } else if (hold->revoked) {
         error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "access to the database was revoked");
-    else
-        return objects_read(hold->holds->objects, grant->kind, id, err);
-    return -1;
+    } else {
+        retain_copy(hold, grant);
+        return grant;
+    }
+    return NULL;
+}
+
+int hold_read(struct hold *hold, const struct id *id, struct transfer *transfer, struct error *err)
+{
+    const struct grant *grant = find_readable(hold, id, err);
+    int fd = grant ? objects_read(hold->holds->objects, grant->kind, id, err) : -1;
+    if (fd >= 0 && grant->copy && grant->length > 0)
+        *transfer = (struct transfer){copy_retain(grant->copy), grant->length};
+    return fd;
+}
+
+bool hold_find_segment(struct hold *hold, const struct id *id, bool to_store,
+                       struct transfer *transfer, struct error *err)
+{
+    const struct grant *grant = find_readable(hold, id, err);
+    if (!grant)
+        return false;
+    if (!grant->copy || grant->kind != OBJECT_SEGMENT || (to_store && !grant->created))
+        return refuse_object(id, err);
+    *transfer = (struct transfer){.copy = copy_retain(grant->copy)};
+    return true;
+}
+
+/* Invariant 15. What it did not create, a head has named before. */
+static bool store_wal(const struct hold *hold, struct catalog *catalog,
+                      const struct wal_prefix *wal, struct error *err)
+{
+    const struct grant *grant = hold->holds->cache ? find_grant(hold, &wal->object) : NULL;
+    return !grant || !grant->created || grant->kind != OBJECT_WAL ||
+           depot_store_wal(grant->copy, catalog, wal->length, err);
+}
+
+static bool check_stored(const struct hold *hold, const struct map *map, struct error *err)
+{
+    for (size_t i = 0; hold->holds->cache && i < map_run_count(map); i++) {
+        const struct run *run = map_run(map, i);
+        const struct grant *grant = find_grant(hold, map_segment(map, run->segment));
+        if (grant->created && !copy_has_stored(grant->copy, run->slot, run->count))
+            return error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "segment \"%s\" has not been synced",
+                             grant->id.text);
+    }
+    return true;
 }
 
 struct publication {
@@ -210,7 +278,7 @@ static bool check_segments(const struct hold *hold, const struct map *map, struc
         if (!grant || grant->kind != OBJECT_SEGMENT)
             return refuse_object(map_segment(map, i), err);
     }
-    return true;
+    return check_stored(hold, map, err);
 }
 
 static bool prepare_publication(void *context, struct catalog *catalog, struct record *record,
@@ -291,7 +359,7 @@ static void prune_grants(struct hold *hold, const struct map *map)
             continue;
         }
         HASH_DEL(hold->grants, grant);
-        free(grant);
+        free_grant(grant);
     }
 }
 
@@ -313,6 +381,8 @@ static bool publish(struct publication *publication, struct catalog *catalog, st
     const struct hold *hold = publication->hold;
     if (!id_is_set(&hold->draft_id) || !publication->map)
         return is_writable(hold, err) &&
+               store_wal(hold, catalog, &publication->wals[WAL_MAIN], err) &&
+               store_wal(hold, catalog, &publication->wals[WAL_CHECKPOINT], err) &&
                lease_publish(hold->lease, catalog, prepare_publication, publication, err);
 
     struct record draft = {
@@ -343,7 +413,8 @@ bool hold_publish(struct hold *hold, struct catalog *catalog, const struct buffe
 bool hold_advance(struct hold *hold, struct catalog *catalog, const struct wal_prefix *wal,
                   struct error *err)
 {
-    return is_writable(hold, err) && lease_advance(hold->lease, catalog, wal, err);
+    return is_writable(hold, err) && store_wal(hold, catalog, wal, err) &&
+           lease_advance(hold->lease, catalog, wal, err);
 }
 
 uint64_t hold_unpublished(const struct hold *hold, struct id *database_id)
@@ -373,9 +444,12 @@ void hold_close(struct hold *hold, struct catalog *catalog)
     HASH_CLEAR(hh, hold->grants);
     while (grant) {
         struct grant *next = grant->hh.next;
-        free(grant);
+        free_grant(grant);
         grant = next;
     }
+    if (hold->pinned)
+        cache_unpin(hold->holds->cache, hold->pinned);
+    map_free(hold->pinned);
     duckling_release(hold->duckling);
     free(hold->pending);
     free(hold);

@@ -12,6 +12,7 @@
 
 struct hold;
 struct holds;
+struct message;
 
 /* Both are borrowed. */
 MUST_USE struct holds *holds_new(struct heads *heads, struct objects *objects);
@@ -33,21 +34,30 @@ MUST_USE bool hold_take_lease(struct hold *hold, struct catalog *catalog,
                               enum lease_patience patience, struct snapshot *snapshot,
                               struct error *err);
 
-/* Ends the opening, and appends the snapshot's encoded map, if it has one. Returns the number by
- * which the duckling names the hold, or 0 after a failure, when the caller still has to close it.
- */
-MUST_USE int64_t hold_hand_over(struct hold *hold, struct catalog *catalog,
-                                const struct snapshot *snapshot, struct buffer *map,
-                                struct error *err);
+/* Ends the opening, and adds to `message` what the duckling needs: the number by which it names the
+ * hold, the snapshot, and the encoded map if there is one. After a failure the caller still has to
+ * close the hold. */
+MUST_USE bool hold_hand_over(struct hold *hold, struct catalog *catalog,
+                             const struct snapshot *snapshot, struct message *message,
+                             struct error *err);
 
 /* Fails with 08P01 unless that duckling has that hold. */
 MUST_USE struct hold *hold_find(struct holds *holds, struct duckling *duckling, int64_t number,
                                 struct error *err);
 
-/* The four requests of struct volume_host. The duckling may have made up every argument. */
+/* What is left of a request in a cluster. It may take long, and no longer needs the hold. */
+struct transfer {
+    struct copy *copy;   /* retained, for the caller to release */
+    uint64_t wal_length; /* to fetch before the duckling may have a WAL's descriptor */
+};
+
+/* The requests of struct volume_host. The duckling may have made up every argument. */
 MUST_USE int hold_create(struct hold *hold, enum object_kind kind, struct id *id,
                          struct error *err);
-MUST_USE int hold_read(struct hold *hold, const struct id *id, struct error *err);
+MUST_USE int hold_read(struct hold *hold, const struct id *id, struct transfer *transfer,
+                       struct error *err);
+MUST_USE bool hold_find_segment(struct hold *hold, const struct id *id, bool to_store,
+                                struct transfer *transfer, struct error *err);
 MUST_USE bool hold_publish(struct hold *hold, struct catalog *catalog, const struct buffer *map,
                            const struct wal_prefix wals[WAL_NAMES], struct error *err);
 MUST_USE bool hold_advance(struct hold *hold, struct catalog *catalog, const struct wal_prefix *wal,

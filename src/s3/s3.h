@@ -2,12 +2,13 @@
  * time. It follows no redirect and uses no proxy.
  *
  * A server that cannot be reached or is overloaded is 08006, a refusal 42501, a missing bucket or
- * object 42704, and an object that has changed 40001. */
+ * object 42704, and an object that has changed, or is not new, 40001. */
 #ifndef BROOD_S3_S3_H
 #define BROOD_S3_S3_H
 
 #include <jansson.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 #define S3_LARGEST_PUT (5 * GIB)
@@ -31,9 +32,11 @@ struct s3_options {
     const char *access_key_id;
     const char *secret_access_key;
     const char *authorities; /* a PEM file */
-    /* Asked about each numeric address before it is dialled. */
+    /* Asked about each numeric address before it is dialled. May be NULL. */
     bool (*may_dial)(void *context, const char *address, struct error *err);
     void *context;
+    int64_t timeout; /* of one request; 0 for as long as bytes keep moving */
+    int64_t stall;   /* how long nothing may move; 0 for a minute */
 };
 
 /* Refuses a region, bucket or key id that could not be one. */
@@ -56,5 +59,16 @@ MUST_USE bool s3_get(struct s3 *s3, const char *key, const char *etag, int fd, s
 
 /* Stores the whole file. A reader finds the old object or the new one. */
 MUST_USE bool s3_put(struct s3 *s3, const char *key, int fd, struct error *err);
+
+/* Appends `length` bytes from `offset` on, or fewer at the object's end. At most 16 MiB. */
+MUST_USE bool s3_read(struct s3 *s3, const char *key, uint64_t offset, size_t length,
+                      struct buffer *out, struct error *err);
+
+/* As s3_put(), but the server verifies what it gets. With `only_new` it replaces nothing. */
+MUST_USE bool s3_write(struct s3 *s3, const char *key, const struct buffer *bytes, bool only_new,
+                       struct error *err);
+
+/* An object that is missing already is no failure. */
+MUST_USE bool s3_delete(struct s3 *s3, const char *key, struct error *err);
 
 #endif

@@ -30,6 +30,8 @@ int fail_with_error(const struct error *err)
     log_error("file access failed", err, "{}");
     if (error_is(err, SQLSTATE_FEATURE_NOT_SUPPORTED))
         return fail_with(EMEDIUMTYPE);
+    if (error_is(err, SQLSTATE_CONNECTION_FAILURE))
+        return fail_with(EREMOTEIO);
     return fail_with(error_is(err, SQLSTATE_DATA_CORRUPTED) ? EUCLEAN : EIO);
 }
 

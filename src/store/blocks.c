@@ -100,15 +100,22 @@ static bool write_block(struct volume *volume, const void *bytes, size_t length,
     return true;
 }
 
+static void work_ahead(struct volume *volume, bool (*work)(struct segments *, struct error *))
+{
+    struct error err;
+    pthread_mutex_lock(&volume->sync_lock);
+    if (volume->state == VOLUME_WRITABLE && !work(volume->segments, &err))
+        volume_fail(volume, &err);
+    pthread_mutex_unlock(&volume->sync_lock);
+}
+
 bool blocks_write(struct volume *volume, const void *bytes, size_t length, uint64_t offset,
                   struct error *err)
 {
-    if (segments_want_sync(volume->segments)) {
-        pthread_mutex_lock(&volume->sync_lock);
-        if (volume->state == VOLUME_WRITABLE && !segments_sync(volume->segments, err))
-            volume_fail(volume, err);
-        pthread_mutex_unlock(&volume->sync_lock);
-    }
+    if (segments_want_sync(volume->segments))
+        work_ahead(volume, segments_sync);
+    else if (segments_want_sending(volume->segments))
+        work_ahead(volume, segments_send_ahead);
 
     pthread_rwlock_rdlock(&volume->write_gate);
     bool ok = volume_check_writable(volume, err);

@@ -20,10 +20,22 @@ struct map;
 
 #define SEGMENT_HEADER_SIZE (4 * KIB) /* a page, so that slots can be mapped */
 #define SEGMENT_SLOTS       1024
+#define EXTENT_SLOTS        32 /* the most that a cluster keeps in one object of its bucket */
 
 static inline uint64_t slot_offset(uint32_t slot)
 {
     return SEGMENT_HEADER_SIZE + (uint64_t)slot * BLOCK_SIZE;
+}
+
+static inline uint32_t slot_at(uint64_t offset)
+{
+    return (uint32_t)((offset - SEGMENT_HEADER_SIZE) / BLOCK_SIZE);
+}
+
+/* A node's copy of a segment ends with a stamp for each slot, 0 if it is absent (invariant 20). */
+static inline uint64_t stamp_offset(uint32_t slot)
+{
+    return slot_offset(SEGMENT_SLOTS) + slot * sizeof(uint64_t);
 }
 
 static inline uint64_t block_offset(uint32_t block)

@@ -1,79 +1,31 @@
 #include "store/objects.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "base/memory.h"
 #include "store/disk.h"
 #include "store/wal.h"
-
-#define SPARSE_COPY "copy" /* of a segment, until it is complete */
-
-static const struct {
-    const char *folder;
-    const char *noun;
-} kinds[] = {
-    [OBJECT_SEGMENT] = {"segments", "segment"},
-    [OBJECT_WAL] = {"wals", "WAL object"},
-};
-
-struct objects {
-    int folders[COUNT_OF(kinds)];
-};
-
-struct objects *objects_open(int data_fd, struct error *err)
-{
-    struct objects *objects = memory_new(1, sizeof *objects);
-    bool ok = true;
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-        objects->folders[kind] = ok ? file_open_folder(data_fd, kinds[kind].folder, err) : -1;
-        ok = objects->folders[kind] >= 0;
-    }
-    if (ok && !disk_sync(data_fd))
-        ok = error_set_errno(err, errno, "could not sync the data folder");
-    if (ok)
-        return objects;
-    objects_close(objects);
-    return NULL;
-}
 
 void objects_close(struct objects *objects)
 {
     if (!objects)
         return;
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
-        file_close(&objects->folders[kind]);
-    free(objects);
+    objects_unlock(objects);
+    objects->methods->close(objects);
 }
 
 int objects_create(struct objects *objects, enum object_kind kind, const struct id *id,
                    struct error *err)
 {
-    int fd = disk_open(objects->folders[kind], id->text, O_RDWR | O_CREAT | O_EXCL);
-    if (fd >= 0 && disk_sync(objects->folders[kind]))
-        return fd;
-    error_set_errno(err, errno, "could not create %s \"%s\"", kinds[kind].noun, id->text);
-    file_close(&fd);
-    return -1;
+    return objects->methods->create(objects, kind, id, err);
 }
 
 int objects_read(struct objects *objects, enum object_kind kind, const struct id *id,
                  struct error *err)
 {
-    int fd = disk_open(objects->folders[kind], id->text, O_RDONLY);
-    if (fd < 0 && errno == ENOENT)
-        error_set(err, SQLSTATE_DATA_CORRUPTED, "%s \"%s\" is missing", kinds[kind].noun, id->text);
-    else if (fd < 0)
-        error_set_errno(err, errno, "could not open %s \"%s\"", kinds[kind].noun, id->text);
-    return fd;
+    return objects->methods->read(objects, kind, id, err);
 }
 
 bool objects_recover_wal(struct objects *objects, struct wal_prefix *wal, struct error *err)
@@ -95,158 +47,42 @@ bool objects_recover_wal(struct objects *objects, struct wal_prefix *wal, struct
 bool objects_list(struct objects *objects, enum object_kind kind, struct buffer *ids,
                   struct error *err)
 {
-    struct dirent **entries;
-    int count = scandirat(objects->folders[kind], ".", &entries, NULL, NULL);
-    if (count < 0)
-        return error_set_errno(err, errno, "could not list folder \"%s\"", kinds[kind].folder);
-    for (int i = 0; i < count; i++) {
-        struct id id = id_parse(entries[i]->d_name);
-        if (id_is_set(&id))
-            buffer_add(ids, &id, sizeof id);
-        free(entries[i]);
-    }
-    free(entries);
-    return true;
+    return objects->methods->list(objects, kind, ids, err);
 }
 
-int objects_lock(struct objects *objects, bool alone, struct error *err)
+bool objects_measure(struct objects *objects, uint64_t *bytes, struct error *err)
 {
-    int fd = openat(objects->folders[OBJECT_SEGMENT], ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0 && flock(fd, alone ? LOCK_EX | LOCK_NB : LOCK_SH) == 0)
-        return fd;
-    if (errno == EWOULDBLOCK)
-        error_set(err, SQLSTATE_OBJECT_IN_USE, "could not collect garbage: a backup is running");
-    else
-        error_set_errno(err, errno, "could not lock the store");
-    file_close(&fd);
-    return -1;
+    return objects->methods->measure(objects, bytes, err);
 }
 
-static uint64_t space_of(int folder, const char *name)
+bool objects_lock(struct objects *objects, bool alone, struct error *err)
 {
-    struct stat status;
-    return fstatat(folder, name, &status, 0) == 0 ? (uint64_t)status.st_blocks * S_BLKSIZE : 0;
+    return objects->methods->lock(objects, alone, err);
 }
 
-/* A duckling may still have a descriptor of it, which would keep the space. So it is emptied. */
+void objects_unlock(struct objects *objects)
+{
+    objects->methods->unlock(objects);
+}
+
+bool objects_refuse_collection(struct error *err)
+{
+    return error_set(err, SQLSTATE_OBJECT_IN_USE, "could not collect garbage: a backup is running");
+}
+
 bool objects_remove(struct objects *objects, enum object_kind kind, const struct id *id,
                     uint64_t *freed, struct error *err)
 {
-    int folder = objects->folders[kind];
-    *freed += space_of(folder, id->text);
-    int fd = disk_open(folder, id->text, O_WRONLY | O_TRUNC);
-    file_close(&fd);
-    return unlinkat(folder, id->text, 0) == 0 ||
-           error_set_errno(err, errno, "could not remove %s \"%s\"", kinds[kind].noun, id->text);
-}
-
-static bool punch_holes(int fd, const struct slots *kept)
-{
-    for (uint32_t first = 0, end; first < SEGMENT_SLOTS; first = end + 1) {
-        for (end = first; end < SEGMENT_SLOTS && !slots_have(kept, end);)
-            end++;
-        off_t data = end > first ? lseek(fd, (off_t)slot_offset(first), SEEK_DATA) : -1;
-        if (data >= 0 && data < (off_t)slot_offset(end) &&
-            fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)slot_offset(first),
-                      (off_t)((end - first) * BLOCK_SIZE)) != 0)
-            return false;
-    }
-    return true;
-}
-
-static bool copy_range(int from, int to, char *scratch, size_t length, uint64_t offset)
-{
-    ssize_t got = disk_read(from, scratch, length, offset);
-    return got >= 0 && disk_write(to, scratch, (size_t)got, offset);
-}
-
-bool objects_copy(struct objects *objects, struct objects *target, enum object_kind kind,
-                  const struct id *id, uint64_t offset, uint64_t length, struct error *err)
-{
-    int from = objects_read(objects, kind, id, err);
-    if (from < 0)
-        return false;
-    char *scratch = memory_resize(NULL, 1, BLOCK_SIZE);
-    int to = disk_open(target->folders[kind], id->text, O_WRONLY | O_CREAT);
-    bool ok = to >= 0;
-    for (uint64_t done = 0; ok && done < length; done += BLOCK_SIZE)
-        ok = copy_range(from, to, scratch, MIN(length - done, BLOCK_SIZE), offset + done);
-    if (!ok)
-        error_set_errno(err, errno, "could not copy %s \"%s\"", kinds[kind].noun, id->text);
-    file_close(&to);
-    close(from);
-    free(scratch);
-    return ok;
-}
-
-bool objects_sync(struct objects *objects, enum object_kind kind, const struct id *id,
-                  struct error *err)
-{
-    int fd = objects_read(objects, kind, id, err);
-    bool ok = fd >= 0 &&
-              ((disk_sync(fd) && disk_sync(objects->folders[kind])) ||
-               error_set_errno(err, errno, "could not sync %s \"%s\"", kinds[kind].noun, id->text));
-    file_close(&fd);
-    return ok;
-}
-
-/* Slots stay where they are, so no map changes, and a reader goes on with the file that it has.
- * After a crash the name may stand for either file. */
-static bool replace_with_sparse_copy(int folder, const char *name, int fd, const struct slots *kept)
-{
-    char *scratch = memory_new(1, BLOCK_SIZE);
-    int copy = disk_open(folder, SPARSE_COPY, O_WRONLY | O_CREAT | O_TRUNC);
-    bool ok = copy >= 0 && copy_range(fd, copy, scratch, SEGMENT_HEADER_SIZE, 0);
-    for (uint32_t slot = 0; ok && slot < SEGMENT_SLOTS; slot++)
-        ok =
-            !slots_have(kept, slot) || copy_range(fd, copy, scratch, BLOCK_SIZE, slot_offset(slot));
-    ok = ok && disk_sync(copy) && renameat(folder, SPARSE_COPY, folder, name) == 0;
-
-    int cause = errno;
-    if (!ok)
-        unlinkat(folder, SPARSE_COPY, 0);
-    file_close(&copy);
-    free(scratch);
-    errno = cause;
-    return ok;
-}
-
-/* By the space that it takes, since such a file system may not say where its holes are either. */
-static bool is_worth_copying(int fd, const struct slots *kept)
-{
-    uint64_t needed = 0;
-    for (size_t i = 0; i < COUNT_OF(kept->words); i++)
-        needed += (uint64_t)__builtin_popcountll(kept->words[i]) * BLOCK_SIZE;
-    struct stat status;
-    return !kept->growing && fstat(fd, &status) == 0 &&
-           (uint64_t)status.st_blocks * S_BLKSIZE > needed + needed / 5;
+    return objects->methods->remove(objects, kind, id, freed, err);
 }
 
 bool objects_trim(struct objects *objects, const struct id *id, const struct slots *kept,
                   uint64_t *freed, struct error *err)
 {
-    int folder = objects->folders[OBJECT_SEGMENT];
-    uint64_t before = space_of(folder, id->text);
-    int fd = disk_open(folder, id->text, O_RDWR);
-    bool ok = fd >= 0 && punch_holes(fd, kept);
-    if (!ok && errno == EOPNOTSUPP)
-        ok = !is_worth_copying(fd, kept) || replace_with_sparse_copy(folder, id->text, fd, kept);
-    if (!ok)
-        error_set_errno(err, errno, "could not trim segment \"%s\"", id->text);
-    file_close(&fd);
-    *freed += before - MIN(before, space_of(folder, id->text));
-    return ok;
+    return objects->methods->trim(objects, id, kept, freed, err);
 }
 
-bool objects_measure(struct objects *objects, uint64_t *bytes, struct error *err)
+bool objects_finish(struct objects *objects, struct error *err)
 {
-    bool ok = true;
-    for (size_t kind = 0; ok && kind < COUNT_OF(kinds); kind++) {
-        struct buffer ids = {0};
-        ok = objects_list(objects, kind, &ids, err);
-        for (size_t at = 0; at < ids.length; at += sizeof(struct id))
-            *bytes += space_of(objects->folders[kind], ((struct id *)(ids.data + at))->text);
-        buffer_free(&ids);
-    }
-    return ok;
+    return !objects->methods->finish || objects->methods->finish(objects, err);
 }

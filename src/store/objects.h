@@ -1,5 +1,6 @@
-/* store/objects.h - the folder of segments and WAL objects, as the gateway keeps it. Ducklings
- * get at an object only through a descriptor from here. Safe from any thread; blocks. */
+/* store/objects.h - the segments and WAL objects, as the gateway keeps them: in a folder, or in a
+ * cluster's depot. Ducklings get at an object only through a descriptor from here. Safe from any
+ * thread; blocks. */
 #ifndef BROOD_STORE_OBJECTS_H
 #define BROOD_STORE_OBJECTS_H
 
@@ -8,7 +9,10 @@
 
 struct buffer;
 struct error;
-struct objects;
+
+struct objects {
+    const struct objects_methods *methods;
+};
 
 enum object_kind {
     OBJECT_SEGMENT,
@@ -31,6 +35,14 @@ static inline void slots_add(struct slots *slots, uint32_t slot)
     slots->words[slot / 64] |= UINT64_C(1) << slot % 64;
 }
 
+static inline uint32_t slots_count(const struct slots *slots)
+{
+    int count = 0;
+    for (size_t i = 0; i < COUNT_OF(slots->words); i++)
+        count += __builtin_popcountll(slots->words[i]);
+    return (uint32_t)count;
+}
+
 /* Opens the store under `data_fd` (borrowed), creating it if it is missing. */
 MUST_USE struct objects *objects_open(int data_fd, struct error *err);
 
@@ -45,8 +57,8 @@ MUST_USE int objects_create(struct objects *objects, enum object_kind kind, cons
 MUST_USE int objects_read(struct objects *objects, enum object_kind kind, const struct id *id,
                           struct error *err);
 
-/* For a backup: copies a range of an object to the same place in `target`, where the object is
- * created if it is missing. Only objects_sync() makes that durable. */
+/* For a backup: copies a range of an object to the same place in `target`, a folder, where the
+ * object is created if it is missing. Only objects_sync() makes that durable. */
 MUST_USE bool objects_copy(struct objects *objects, struct objects *target, enum object_kind kind,
                            const struct id *id, uint64_t offset, uint64_t length,
                            struct error *err);
@@ -66,10 +78,12 @@ MUST_USE bool objects_list(struct objects *objects, enum object_kind kind, struc
 /* Adds the disk space that all objects take to `*bytes`. */
 MUST_USE bool objects_measure(struct objects *objects, uint64_t *bytes, struct error *err);
 
-/* A backup shares this lock, and a collection has it alone. Other processes take part, by flock(2)
- * on the folder `segments`. Returns a descriptor whose closing unlocks, or -1. To have it alone
- * fails with 55006 rather than wait. */
-MUST_USE int objects_lock(struct objects *objects, bool alone, struct error *err);
+/* A backup shares this lock, and a collection has it alone, from when it has marked. Other
+ * processes take part, in a folder by flock(2) on `segments`. To have it alone fails with 55006
+ * rather than wait. For one holder at a time, who unlocks even after a failure. Closing unlocks
+ * too. */
+MUST_USE bool objects_lock(struct objects *objects, bool alone, struct error *err);
+void objects_unlock(struct objects *objects);
 
 /* The two below add the disk space that they give back to `*freed`. */
 
@@ -80,5 +94,25 @@ MUST_USE bool objects_remove(struct objects *objects, enum object_kind kind, con
  * that no writer has and that takes a fifth more than it needs is replaced by a sparse copy. */
 MUST_USE bool objects_trim(struct objects *objects, const struct id *id, const struct slots *kept,
                            uint64_t *freed, struct error *err);
+
+/* Ends a collection: a depot deletes only now. */
+MUST_USE bool objects_finish(struct objects *objects, struct error *err);
+
+/* For those who implement the above. Only `finish` may be NULL. */
+struct objects_methods {
+    __typeof__(objects_create) *create;
+    __typeof__(objects_read) *read;
+    __typeof__(objects_list) *list;
+    __typeof__(objects_measure) *measure;
+    __typeof__(objects_lock) *lock;
+    __typeof__(objects_unlock) *unlock;
+    __typeof__(objects_remove) *remove;
+    __typeof__(objects_trim) *trim;
+    __typeof__(objects_finish) *finish;
+    __typeof__(objects_close) *close;
+};
+
+/* Reports that a backup has the lock, and returns false. */
+bool objects_refuse_collection(struct error *err);
 
 #endif

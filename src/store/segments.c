@@ -1,6 +1,7 @@
 #include "store/segments.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
@@ -17,6 +18,7 @@
 
 #define OPEN_LIMIT     32
 #define UNSYNCED_LIMIT (OPEN_LIMIT / 2)
+#define MOST_FETCHES   100 /* of one slot for one read: it may be evicted before it is read */
 
 static const struct format format = {.noun = "segment", .magic = "BROODSEG", .version = 1};
 
@@ -26,6 +28,8 @@ struct segment {
     int fd;
     unsigned pins;
     bool unsynced;
+    bool has_stamps;
+    struct slots unsent; /* with stamps: written, and not yet named to the host */
 };
 
 struct segments {
@@ -86,6 +90,8 @@ static struct segment *adopt(struct segments *segments, const struct id *id, int
     struct segment *segment = memory_new(1, sizeof *segment);
     segment->id = *id;
     segment->fd = fd;
+    struct stat status;
+    segment->has_stamps = fstat(fd, &status) == 0 && (uint64_t)status.st_size > stamp_offset(0);
     TAILQ_INSERT_TAIL(&segments->open, segment, link);
     segments->open_count++;
     return segment;
@@ -142,15 +148,64 @@ static struct segment *pin(struct segments *segments, const struct id *id, struc
     return segment;
 }
 
-static void unpin(struct segments *segments, struct segment *segment, bool written)
+/* `written` may be NULL. */
+static void unpin(struct segments *segments, struct segment *segment, const struct place *written)
 {
     pthread_mutex_lock(&segments->lock);
     segment->pins--;
+    if (written)
+        slots_add(&segment->unsent, written->slot);
     if (written && !segment->unsynced) {
         segment->unsynced = true;
         segments->unsynced_count++;
     }
     pthread_mutex_unlock(&segments->lock);
+}
+
+static bool read_stamp(const struct segment *segment, uint32_t slot, uint64_t *stamp,
+                       struct error *err)
+{
+    return read_exactly(segment->fd, &segment->id, stamp, sizeof *stamp, stamp_offset(slot), err);
+}
+
+/* Reads within one slot of a node's copy (invariant 20). `end` is the slot after the last that the
+ * caller is going to read. */
+static bool read_copied_slot(const struct segments *segments, const struct segment *segment,
+                             char *bytes, size_t length, uint64_t offset, uint32_t end,
+                             struct error *err)
+{
+    uint32_t slot = slot_at(offset);
+    for (int attempt = 0; attempt < MOST_FETCHES; attempt++) {
+        uint64_t before, after;
+        if (!read_stamp(segment, slot, &before, err))
+            return false;
+        if (before == 0) {
+            if (!segments->host->fetch(segments->context, &segment->id, slot, end - slot, err))
+                return false;
+            continue;
+        }
+        if (!read_exactly(segment->fd, &segment->id, bytes, length, offset, err) ||
+            !read_stamp(segment, slot, &after, err))
+            return false;
+        if (after == before)
+            return true;
+    }
+    return error_set(err, SQLSTATE_INSUFFICIENT_RESOURCES,
+                     "could not read segment \"%s\": the node's cache is too small",
+                     segment->id.text);
+}
+
+static bool read_copy(const struct segments *segments, const struct segment *segment, char *bytes,
+                      size_t length, uint64_t offset, struct error *err)
+{
+    uint64_t stop = offset + length;
+    for (uint64_t at = offset, next; at < stop; at = next) {
+        next = MIN(stop, slot_offset(slot_at(at) + 1));
+        if (!read_copied_slot(segments, segment, bytes + (at - offset), next - at, at,
+                              slot_at(stop - 1) + 1, err))
+            return false;
+    }
+    return true;
 }
 
 bool segments_read(struct segments *segments, const struct place *place, size_t skip, void *bytes,
@@ -160,8 +215,10 @@ bool segments_read(struct segments *segments, const struct place *place, size_t 
     if (!segment)
         return false;
     uint64_t offset = slot_offset(place->slot) + skip;
-    bool ok = read_exactly(segment->fd, &segment->id, bytes, length, offset, err);
-    unpin(segments, segment, false);
+    bool ok = segment->has_stamps
+                  ? read_copy(segments, segment, bytes, length, offset, err)
+                  : read_exactly(segment->fd, &segment->id, bytes, length, offset, err);
+    unpin(segments, segment, NULL);
     return ok;
 }
 
@@ -185,7 +242,7 @@ bool segments_map(struct segments *segments, const struct place *place, uint32_t
     if (!segment)
         return false;
     bool ok = map_slots(segment, place->slot, count, address, err);
-    unpin(segments, segment, false);
+    unpin(segments, segment, NULL);
     return ok;
 }
 
@@ -196,6 +253,26 @@ static bool write_bytes(int fd, const struct id *id, const void *bytes, size_t l
            error_set_errno(err, errno, "could not write segment \"%s\"", id->text);
 }
 
+void segment_write_header(const struct id *id, struct buffer *out)
+{
+    format_write(&format, out);
+    buffer_add(out, id->text, ID_LENGTH);
+}
+
+bool segment_punch_holes(int fd, const struct slots *kept)
+{
+    for (uint32_t first = 0, end; first < SEGMENT_SLOTS; first = end + 1) {
+        for (end = first; end < SEGMENT_SLOTS && !slots_have(kept, end);)
+            end++;
+        off_t data = end > first ? lseek(fd, (off_t)slot_offset(first), SEEK_DATA) : -1;
+        if (data >= 0 && data < (off_t)slot_offset(end) &&
+            fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)slot_offset(first),
+                      (off_t)((end - first) * BLOCK_SIZE)) != 0)
+            return false;
+    }
+    return true;
+}
+
 static bool start_segment(struct segments *segments, struct error *err)
 {
     struct id id;
@@ -204,8 +281,7 @@ static bool start_segment(struct segments *segments, struct error *err)
         return false;
 
     struct buffer header = {0};
-    format_write(&format, &header);
-    buffer_add(&header, id.text, ID_LENGTH);
+    segment_write_header(&id, &header);
     bool ok = write_bytes(fd, &id, header.data, header.length, 0, err);
     buffer_free(&header);
     if (!ok) {
@@ -241,7 +317,49 @@ bool segments_append(struct segments *segments, const void *block, struct place 
         return false;
     bool ok =
         write_bytes(segment->fd, &segment->id, block, BLOCK_SIZE, slot_offset(place->slot), err);
-    unpin(segments, segment, ok);
+    unpin(segments, segment, ok ? place : NULL);
+    return ok;
+}
+
+static bool send(struct segments *segments, struct segment *segment, bool finish, struct error *err)
+{
+    pthread_mutex_lock(&segments->lock);
+    struct slots slots = segment->unsent;
+    segment->unsent = (struct slots){0};
+    pthread_mutex_unlock(&segments->lock);
+    return segments->host->store(segments->context, &segment->id, &slots, finish, err);
+}
+
+static bool sync_segment(struct segments *segments, struct segment *segment, struct error *err)
+{
+    if (segment->has_stamps)
+        return send(segments, segment, true, err);
+    return disk_sync(segment->fd) ||
+           error_set_errno(err, errno, "could not sync segment \"%s\"", segment->id.text);
+}
+
+/* Needs the lock. */
+static struct segment *find_ripe(const struct segments *segments)
+{
+    struct segment *segment;
+    TAILQ_FOREACH (segment, &segments->open, link) {
+        if (segment->has_stamps && slots_count(&segment->unsent) >= EXTENT_SLOTS)
+            return segment;
+    }
+    return NULL;
+}
+
+bool segments_send_ahead(struct segments *segments, struct error *err)
+{
+    pthread_mutex_lock(&segments->lock);
+    struct segment *segment = find_ripe(segments);
+    if (segment)
+        segment->pins++;
+    pthread_mutex_unlock(&segments->lock);
+    if (!segment)
+        return true;
+    bool ok = send(segments, segment, false, err);
+    unpin(segments, segment, NULL);
     return ok;
 }
 
@@ -263,12 +381,19 @@ bool segments_sync(struct segments *segments, struct error *err)
 
     bool ok = true;
     for (size_t i = 0; i < count; i++) {
-        if (ok && !disk_sync(batch[i]->fd))
-            ok = error_set_errno(err, errno, "could not sync segment \"%s\"", batch[i]->id.text);
-        unpin(segments, batch[i], false);
+        ok = ok && sync_segment(segments, batch[i], err);
+        unpin(segments, batch[i], NULL);
     }
     free(batch);
     return ok;
+}
+
+bool segments_want_sending(struct segments *segments)
+{
+    pthread_mutex_lock(&segments->lock);
+    bool wanted = find_ripe(segments) != NULL;
+    pthread_mutex_unlock(&segments->lock);
+    return wanted;
 }
 
 bool segments_want_sync(struct segments *segments)

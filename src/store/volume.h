@@ -28,6 +28,17 @@ struct volume_host {
 
     /* The volume will write nothing more. May be NULL. */
     void (*fenced)(void *context);
+
+    /* These two are only for a segment with stamps, which is a node's copy. */
+
+    /* Makes the first of these slots present, and perhaps the others. */
+    bool (*fetch)(void *context, const struct id *segment, uint32_t slot, uint32_t count,
+                  struct error *err);
+
+    /* Starts to make newly written slots durable, and returns once few are still on their way or,
+     * if it is to `finish`, none. */
+    bool (*store)(void *context, const struct id *segment, const struct slots *slots, bool finish,
+                  struct error *err);
 };
 
 /* Opens `snapshot`, whose encoded map is `map` (borrowed). For a snapshot without one, pass the

@@ -128,21 +128,16 @@ static bool send_order(const struct errand *errand, struct duckling *duckling, c
         id_is_set(&errand->draft_id)
             ? hold_begin_draft(holds, duckling, &errand->draft_id, &errand->database_id)
             : hold_begin(holds, duckling, &(struct id){0}, &errand->database_id);
-    struct buffer map = {0};
-    json_int_t number = hold_hand_over(hold, call->catalog, &errand->snapshot, &map, err);
-    if (number == 0) {
+    struct message message = message_pack("O", order);
+    if (!hold_hand_over(hold, call->catalog, &errand->snapshot, &message, err)) {
         hold_close(hold, call->catalog);
-        buffer_free(&map);
+        message_clear(&message);
         return false;
     }
 
     lend(duckling, errand->file_fd, false);
     if (errand->wal_fd >= 0)
         lend(duckling, errand->wal_fd, true);
-    struct message message =
-        message_pack("{s:I, s:o}", "hold", number, "snapshot", snapshot_to_json(&errand->snapshot));
-    json_object_update(message.body, order);
-    message.blob = map;
     return duckling_call(duckling, verb, message, 0, NULL, err);
 }
 

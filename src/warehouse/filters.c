@@ -47,17 +47,13 @@ static bool order_derivation(struct warehouse *warehouse, struct catalog *catalo
 {
     struct hold *hold =
         hold_begin_draft(warehouse->holds, duckling, &draft->id, &draft->database_id);
-    struct buffer map = {0};
-    json_int_t number = hold_hand_over(hold, catalog, &draft->base, &map, err);
-    if (number == 0) {
+    struct message order = message_pack("{s:O, s:b}", "pattern", draft->pattern, "is_new_pattern",
+                                        draft->is_new_pattern);
+    if (!hold_hand_over(hold, catalog, &draft->base, &order, err)) {
         hold_close(hold, catalog);
-        buffer_free(&map);
+        message_clear(&order);
         return false;
     }
-    struct message order = message_pack("{s:I, s:o, s:O, s:b}", "hold", number, "snapshot",
-                                        snapshot_to_json(&draft->base), "pattern", draft->pattern,
-                                        "is_new_pattern", draft->is_new_pattern);
-    order.blob = map;
     return duckling_call(duckling, "filter", order, DERIVE_TIMEOUT, NULL, err);
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "config/config.h"
+#include "depot/depot.h"
 #include "store/snapshot_json.h"
 #include "usage/usage.h"
 #include "warehouse/results.h"
@@ -22,6 +23,8 @@ struct request {
     const json_t *body;
     struct catalog *catalog;
     struct hold *hold; /* that the body names, for a verb that is ON_HOLD */
+    struct transfer transfer;
+    bool (*rest)(struct request *request, struct error *err); /* does that, on another thread */
     struct message reply;
 };
 
@@ -68,14 +71,9 @@ static struct hold *begin_hold(struct request *request, const json_t *source)
 static bool hand_over(struct request *request, struct hold *hold, enum rights needed,
                       const struct snapshot *snapshot, int64_t age, struct error *err)
 {
-    struct buffer map = {0};
-    json_int_t number = find_source(request, needed, err)
-                            ? hold_hand_over(hold, request->catalog, snapshot, &map, err)
-                            : 0;
-    request->reply = message_pack("{s:I, s:o, s:I}", "hold", number, "snapshot",
-                                  snapshot_to_json(snapshot), "age", (json_int_t)age);
-    request->reply.blob = map;
-    return number != 0;
+    request->reply = message_pack("{s:I}", "age", (json_int_t)age);
+    return find_source(request, needed, err) &&
+           hold_hand_over(hold, request->catalog, snapshot, &request->reply, err);
 }
 
 /* Answers with only an age if the snapshot that the duckling has is still the one to have. */
@@ -169,10 +167,51 @@ static bool create_object(struct request *request, struct error *err)
     return fd >= 0;
 }
 
+static bool fetch_wal(struct request *request, struct error *err)
+{
+    return depot_fetch_wal(depot_of(request->warehouse->objects), request->transfer.copy,
+                           request->transfer.wal_length, err);
+}
+
+static bool fetch_slots(struct request *request, struct error *err)
+{
+    return depot_fetch_slots(depot_of(request->warehouse->objects), request->transfer.copy,
+                             (uint32_t)field_integer(request->body, "slot"),
+                             (uint32_t)field_integer(request->body, "count"), err);
+}
+
+static bool store_slots(struct request *request, struct error *err)
+{
+    const struct buffer *blob = &request->frame.message.blob;
+    struct reader reader = reader_of(blob->data, blob->length);
+    struct slots slots = {0};
+    for (size_t i = 0; i < COUNT_OF(slots.words); i++)
+        slots.words[i] = reader_u64(&reader);
+    if (!reader_done(&reader))
+        return error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "invalid list of slots");
+    return depot_store_slots(depot_of(request->warehouse->objects), request->transfer.copy, slots,
+                             field_flag(request->body, "finish"), err);
+}
+
 static bool read_object(struct request *request, struct error *err)
 {
     struct id id = field_id(request->body, "object");
-    return (request->reply.fd = hold_read(request->hold, &id, err)) >= 0;
+    request->rest = fetch_wal;
+    return (request->reply.fd = hold_read(request->hold, &id, &request->transfer, err)) >= 0;
+}
+
+static bool find_segment(struct request *request, struct error *err)
+{
+    struct id id = field_id(request->body, "object");
+    request->rest = fetch_slots;
+    return hold_find_segment(request->hold, &id, false, &request->transfer, err);
+}
+
+static bool find_own_segment(struct request *request, struct error *err)
+{
+    struct id id = field_id(request->body, "object");
+    request->rest = store_slots;
+    return hold_find_segment(request->hold, &id, true, &request->transfer, err);
 }
 
 static bool publish(struct request *request, struct error *err)
@@ -272,6 +311,8 @@ static const struct verb {
     {"publish", publish, ON_HOLD},
     {"create_object", create_object, ON_HOLD},
     {"read_object", read_object, ON_HOLD},
+    {"fetch_slots", find_segment, ON_HOLD},
+    {"store_slots", find_own_segment, ON_HOLD},
     {"close", close_hold, ON_HOLD},
     {"resign", resign, AT_ONCE},
     {"check_quota", check_quota, MAY_WAIT},
@@ -312,19 +353,30 @@ static bool dispatch(struct request *request, struct error *err)
     return request->verb->serve(request, err);
 }
 
-static void serve(struct request *request)
+static void answer(struct request *request, const struct error *failure)
 {
-    struct error err;
-    request->catalog = catalog_borrow(request->warehouse->catalogs);
-    bool ok = dispatch(request, &err);
-    catalog_return(request->catalog);
-
-    if (!ok && error_is(&err, SQLSTATE_PROTOCOL_VIOLATION)) {
-        log_error("duckling broke the protocol", &err, "{s:s}", "duckling",
+    if (failure && error_is(failure, SQLSTATE_PROTOCOL_VIOLATION)) {
+        log_error("duckling broke the protocol", failure, "{s:s}", "duckling",
                   duckling_name(request->duckling));
         duckling_kill(request->duckling);
     }
-    duckling_answer(request->duckling, &request->frame, request->reply, ok ? NULL : &err);
+    copy_release(request->transfer.copy);
+    duckling_answer(request->duckling, &request->frame, request->reply, failure);
+}
+
+static void postpone(struct request *request);
+
+static void serve(struct request *request)
+{
+    struct error err;
+    bool is_rest = request->transfer.copy != NULL;
+    request->catalog = catalog_borrow(request->warehouse->catalogs);
+    bool ok = is_rest ? request->rest(request, &err) : dispatch(request, &err);
+    catalog_return(request->catalog);
+    if (!is_rest && request->transfer.copy)
+        postpone(request);
+    else
+        answer(request, ok ? NULL : &err);
 }
 
 static void serve_and_free(void *argument)
@@ -334,6 +386,19 @@ static void serve_and_free(void *argument)
     duckling_end_request(request->duckling);
     duckling_release(request->duckling);
     free(request);
+}
+
+static void postpone(struct request *request)
+{
+    if (duckling_begin_request(request->duckling)) {
+        duckling_retain(request->duckling);
+        pool_run(request->warehouse->requests, serve_and_free,
+                 memory_copy(request, sizeof *request));
+    } else {
+        struct error err;
+        error_set(&err, SQLSTATE_INSUFFICIENT_RESOURCES, "too many statements are waiting at once");
+        answer(request, &err);
+    }
 }
 
 static void on_request(void *warehouse, struct duckling *duckling, struct frame *frame)
@@ -347,17 +412,10 @@ static void on_request(void *warehouse, struct duckling *duckling, struct frame 
         .body = frame->message.body,
         .reply = MESSAGE_EMPTY,
     };
-    if (!request.verb || request.verb->manner != MAY_WAIT) {
+    if (request.verb && request.verb->manner == MAY_WAIT)
+        postpone(&request);
+    else
         serve(&request);
-    } else if (duckling_begin_request(duckling)) {
-        duckling_retain(duckling);
-        pool_run(request.warehouse->requests, serve_and_free,
-                 memory_copy(&request, sizeof request));
-    } else {
-        struct error err;
-        error_set(&err, SQLSTATE_INSUFFICIENT_RESOURCES, "too many statements are waiting at once");
-        duckling_answer(duckling, frame, MESSAGE_EMPTY, &err);
-    }
 }
 
 static void on_death(void *context, struct duckling *duckling)

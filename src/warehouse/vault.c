@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "depot/depot.h"
 
 #define KEY_FILE    "sync.key"
 #define FORMAT      "1:"
@@ -18,14 +19,23 @@ struct vault {
     unsigned char key[crypto_aead_xchacha20poly1305_ietf_KEYBYTES];
 };
 
-static bool load_key(struct vault *vault, int folder_fd, struct error *err)
+/* Replaces the new key in `file` with the one that there is already, if any. */
+static bool settle_key(struct buffer *file, int folder_fd, struct depot *depot, struct error *err)
 {
-    if (!folder_has(folder_fd, KEY_FILE)) {
-        crypto_aead_xchacha20poly1305_ietf_keygen(vault->key);
-        return file_replace(folder_fd, KEY_FILE, vault->key, sizeof vault->key, err);
-    }
+    if (depot)
+        return depot_agree(depot, KEY_FILE, file, err);
+    if (!folder_has(folder_fd, KEY_FILE))
+        return file_replace(folder_fd, KEY_FILE, file->data, file->length, err);
+    file->length = 0;
+    return file_read(folder_fd, KEY_FILE, file, err);
+}
+
+static bool load_key(struct vault *vault, int folder_fd, struct depot *depot, struct error *err)
+{
     struct buffer file = {0};
-    bool ok = file_read(folder_fd, KEY_FILE, &file, err) &&
+    crypto_aead_xchacha20poly1305_ietf_keygen(vault->key);
+    buffer_add(&file, vault->key, sizeof vault->key);
+    bool ok = settle_key(&file, folder_fd, depot, err) &&
               (file.length == sizeof vault->key ||
                error_set(err, SQLSTATE_DATA_CORRUPTED, "file \"" KEY_FILE "\" is damaged"));
     if (ok)
@@ -34,10 +44,10 @@ static bool load_key(struct vault *vault, int folder_fd, struct error *err)
     return ok;
 }
 
-struct vault *vault_open(int folder_fd, struct error *err)
+struct vault *vault_open(int folder_fd, struct depot *depot, struct error *err)
 {
     struct vault *vault = memory_new(1, sizeof *vault);
-    if (load_key(vault, folder_fd, err))
+    if (load_key(vault, folder_fd, depot, err))
         return vault;
     vault_close(vault);
     return NULL;

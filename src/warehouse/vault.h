@@ -1,5 +1,6 @@
 /* warehouse/vault.h - seals what the server must be able to read back, such as the credentials of
- * another server. The key is a file in the data folder, so the catalog alone gives nothing away. */
+ * another server. The key is a file in the data folder or a cluster's bucket, so the catalog alone
+ * gives nothing away. */
 #ifndef BROOD_WAREHOUSE_VAULT_H
 #define BROOD_WAREHOUSE_VAULT_H
 
@@ -7,10 +8,11 @@
 
 #include "base/error.h"
 
+struct depot;
 struct vault;
 
-/* Makes the key if there is none. */
-MUST_USE struct vault *vault_open(int folder_fd, struct error *err);
+/* Makes the key if there is none. `depot` is NULL on one machine. */
+MUST_USE struct vault *vault_open(int folder_fd, struct depot *depot, struct error *err);
 
 /* Accepts NULL. */
 void vault_close(struct vault *vault);

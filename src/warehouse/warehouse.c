@@ -13,6 +13,7 @@
 #include "base/thread.h"
 #include "collector/collector.h"
 #include "config/config.h"
+#include "depot/depot.h"
 #include "heads/hold.h"
 #include "usage/usage.h"
 #include "warehouse/audit.h"
@@ -60,6 +61,13 @@ static bool open_folders(struct warehouse *warehouse, struct error *err)
 static bool open_catalog(struct warehouse *warehouse, struct error *err)
 {
     const struct config *config = warehouse->config;
+    if (config->catalog && folder_has(warehouse->folder_fd, CATALOG_FILE)) {
+        error_set(err, SQLSTATE_WRONG_OBJECT_TYPE,
+                  "cannot start a node in folder \"%s\": it holds one machine's data",
+                  config->data);
+        return error_hint(err, "Give the node an empty folder. `brood restore` moves data to a "
+                               "cluster.");
+    }
     char *path = text_format("%s/" CATALOG_FILE, config->data);
     warehouse->catalogs = config->catalog
                               ? catalog_pool_connect(config->catalog, config->node_timeout, err)
@@ -68,12 +76,21 @@ static bool open_catalog(struct warehouse *warehouse, struct error *err)
     return warehouse->catalogs != NULL;
 }
 
+static bool open_objects(struct warehouse *warehouse, struct error *err)
+{
+    const struct config *config = warehouse->config;
+    warehouse->objects = config->store
+                             ? depot_open(config, warehouse->catalogs, warehouse->folder_fd, err)
+                             : objects_open(warehouse->folder_fd, err);
+    return warehouse->objects != NULL;
+}
+
 static bool open_parts(struct warehouse *warehouse, struct error *err)
 {
     if (sodium_init() < 0)
         return error_set(err, SQLSTATE_SYSTEM_ERROR, "could not initialize libsodium");
     if (!open_folders(warehouse, err) || !open_catalog(warehouse, err) ||
-        !(warehouse->objects = objects_open(warehouse->folder_fd, err)))
+        !open_objects(warehouse, err))
         return false;
     if (warehouse->config->catalog &&
         !(warehouse->cluster = cluster_open(warehouse->config, warehouse->catalogs, err)))
@@ -99,7 +116,7 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     warehouse->collector = collector_new(&(struct grounds){
         warehouse->config, warehouse->folder_fd, warehouse->catalogs, warehouse->objects,
         warehouse->heads, warehouse->holds, warehouse->flocks, warehouse->cluster});
-    if (!(warehouse->vault = vault_open(warehouse->folder_fd, err)) ||
+    if (!(warehouse->vault = vault_open(warehouse->folder_fd, depot_of(warehouse->objects), err)) ||
         !(warehouse->runner = runner_open(warehouse, err)))
         return false;
     sources_serve(warehouse);

@@ -10,7 +10,8 @@ bool attach_mount(struct attach *attach, const char *alias, struct error *err)
 {
     enum attach_mode mode = ATTACH_WRITABLE;
     if (!attach->writable)
-        mode = volume_can_map(attach->volume) ? ATTACH_MAPPED : ATTACH_READ_ONLY;
+        mode =
+            attach->is_whole && volume_can_map(attach->volume) ? ATTACH_MAPPED : ATTACH_READ_ONLY;
     attach->mount = shim_mount(attach->volume);
     bool ok = engine_attach(alias, mount_path(attach->mount), mode, err);
     mount_seal(attach->mount);

@@ -62,6 +62,26 @@ static int read_object(void *context, enum object_kind kind UNUSED, const struct
     return ask_for_descriptor("read_object", request, NULL, err);
 }
 
+static bool fetch_slots(void *context, const struct id *segment, uint32_t slot, uint32_t count,
+                        struct error *err)
+{
+    const struct hold *hold = context;
+    struct message request = message_pack("{s:I, s:s, s:i, s:i}", "hold", hold->number, "object",
+                                          segment->text, "slot", (int)slot, "count", (int)count);
+    return gateway_call("fetch_slots", request, NULL, err);
+}
+
+static bool store_slots(void *context, const struct id *segment, const struct slots *slots,
+                        bool finish, struct error *err)
+{
+    const struct hold *hold = context;
+    struct message request = message_pack("{s:I, s:s, s:b}", "hold", hold->number, "object",
+                                          segment->text, "finish", finish);
+    for (size_t i = 0; i < COUNT_OF(slots->words); i++)
+        buffer_add_u64(&request.blob, slots->words[i]);
+    return gateway_call("store_slots", request, NULL, err);
+}
+
 static bool publish_to(json_int_t hold, const struct buffer *map,
                        const struct wal_prefix wals[WAL_NAMES], struct error *err)
 {
@@ -138,8 +158,9 @@ static void close_hold(void *context)
 bool gateway_open_volume(struct database *database, const struct message *reply, bool writable,
                          struct attach *attach, struct error *err)
 {
-    static const struct volume_host host = {create_object, read_object, publish,
-                                            advance,       close_hold,  NULL};
+    static const struct volume_host host = {
+        create_object,        read_object,         publish, advance, close_hold,
+        .fetch = fetch_slots, .store = store_slots};
 
     struct hold *hold = memory_new(1, sizeof *hold);
     *hold = (struct hold){field_integer(reply->body, "hold"), database};
@@ -147,6 +168,7 @@ bool gateway_open_volume(struct database *database, const struct message *reply,
         .hold = hold->number,
         .snapshot = snapshot_from_json(json_object_get(reply->body, "snapshot")),
         .writable = writable,
+        .is_whole = field_flag(reply->body, "is_whole"),
     };
     text_write(attach->definitions, sizeof attach->definitions, "%s",
                field_text_or(reply->body, "definitions", ""));

@@ -23,6 +23,7 @@ struct attach {
     struct snapshot snapshot;
     char definitions[96]; /* the gateway's tag for its tables, views and macros; may be empty */
     bool writable;
+    bool is_whole; /* all of its blocks are on this machine, and stay there */
     struct volume *volume;
     struct mount *mount;
 };

@@ -203,6 +203,43 @@ SELECT snapshots.id, coalesce(block_bytes, 0) + wal_length + checkpoint_wal_leng
 FROM snapshots
 LEFT JOIN maps ON maps.id = map_id;
 
+-- The four tables of a cluster's store: see src/depot. One machine leaves them empty.
+
+CREATE TABLE depot (
+    only_row   INTEGER PRIMARY KEY CHECK (only_row = 1),
+    id         TEXT NOT NULL, -- which the bucket's label repeats
+    is_labeled INTEGER NOT NULL DEFAULT 0
+);
+
+-- A piece of a segment, a WAL or a file, kept as one object of the bucket.
+CREATE TABLE extents (
+    id         TEXT PRIMARY KEY,
+    object_id  TEXT NOT NULL,
+    kind       TEXT NOT NULL,   -- segment, wal or file
+    start      BIGINT NOT NULL, -- in slots of a segment, and otherwise in bytes
+    stop       BIGINT NOT NULL, -- one past the last
+    bytes      BIGINT NOT NULL,
+    parts      BYTEA NOT NULL,  -- their slots and checksums
+    is_stored  INTEGER NOT NULL DEFAULT 0,
+    dropped_at BIGINT
+);
+CREATE INDEX extents_by_object ON extents (object_id, stop);
+CREATE INDEX extents_dropped ON extents (dropped_at) WHERE dropped_at IS NOT NULL;
+
+-- The newest bytes of a WAL object.
+CREATE TABLE wal_tails (
+    wal_id  TEXT NOT NULL,
+    stop    BIGINT NOT NULL, -- the object's length with them
+    content BYTEA NOT NULL,
+    PRIMARY KEY (wal_id, stop)
+);
+
+-- Those that are running, and that the collector waits for.
+CREATE TABLE backups (
+    id         TEXT PRIMARY KEY,
+    expires_at BIGINT NOT NULL -- by the catalog's clock
+);
+
 CREATE TABLE shares (
     id              TEXT PRIMARY KEY,
     token           TEXT NOT NULL UNIQUE, -- the secret part of its URL

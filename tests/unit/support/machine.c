@@ -249,8 +249,8 @@ struct head head_copy(const struct head *head)
 
 struct volume *head_open(struct head *head, bool writable, struct error *err)
 {
-    static const struct volume_host host = {host_create,  host_read,   host_publish,
-                                            host_advance, host_closed, NULL};
+    static const struct volume_host host = {host_create, host_read, host_publish, host_advance,
+                                            .closed = host_closed};
     for (size_t i = 0; writable && i < WAL_NAMES; i++) {
         head->inherited[i] = head->snapshot.wals[i].object;
         head->stored_lengths[i] = head->snapshot.wals[i].length;
