@@ -280,27 +280,27 @@ json_t *client_sql(struct client *client, const char *database, const char *sql,
     return NULL;
 }
 
-json_t *client_send_file(struct client *client, const char *path, const char *file,
-                         struct error *err)
+json_t *client_send_file(struct client *client, const char *name, int fd, struct error *err)
 {
-    int fd = text_equal(file, "-") ? dup(STDIN_FILENO) : open(file, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        error_set_errno(err, errno, "could not open file \"%s\"", file);
-        return NULL;
-    }
-    struct transfer transfer = {client, "POST", path, .source_fd = fd, .sink_fd = -1};
+    struct buffer path = {0};
+    buffer_add_text(&path, "/v1/uploads?name=");
+    url_encode(&path, name);
+    struct transfer transfer = {client, "POST", buffer_text(&path), .source_fd = fd, .sink_fd = -1};
     json_t *reply = perform_for_json(&transfer, err);
-    close(fd);
+    buffer_free(&path);
     return reply;
 }
 
 char *client_upload(struct client *client, const char *file, struct error *err)
 {
-    struct buffer path = {0};
-    buffer_add_text(&path, "/v1/uploads?name=");
-    url_encode(&path, text_equal(file, "-") ? "stdin" : basename(file));
-    json_auto_t *reply = client_send_file(client, buffer_text(&path), file, err);
-    buffer_free(&path);
+    bool is_input = text_equal(file, "-");
+    int fd = is_input ? dup(STDIN_FILENO) : open(file, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        error_set_errno(err, errno, "could not open file \"%s\"", file);
+        return NULL;
+    }
+    json_auto_t *reply = client_send_file(client, is_input ? "stdin" : basename(file), fd, err);
+    close(fd);
     return reply ? text_copy(field_text_or(reply, "path", "")) : NULL;
 }
 

@@ -37,11 +37,12 @@ MUST_USE json_t *client_call(struct client *client, const char *method, const ch
 MUST_USE json_t *client_sql(struct client *client, const char *database, const char *sql,
                             struct error *err);
 
-/* Streams the local `file` ("-" is standard input) as the body of a POST. */
-MUST_USE json_t *client_send_file(struct client *client, const char *path, const char *file,
+/* Streams the rest of `fd` to /v1/uploads, as the file `name`. The caller owns the reply. */
+MUST_USE json_t *client_send_file(struct client *client, const char *name, int fd,
                                   struct error *err);
 
-/* Sends `file` to /v1/uploads. Returns the path that SQL reads it by, which the caller frees. */
+/* The same for a local `file`; "-" is standard input. Returns the path that SQL reads it by, which
+ * the caller frees. */
 MUST_USE char *client_upload(struct client *client, const char *file, struct error *err);
 
 /* Streams a successful reply to `fd`. Takes `body`; it and the media type `accept` may be NULL. */

@@ -45,7 +45,7 @@ static const struct option options[] = {
     {TEXT(tls_cert, "FILE"), NULL, "a PEM certificate chain; self-signed if needed and missing"},
     {TEXT(tls_key, "FILE"), NULL, "its PEM private key"},
     {TEXT(cors_origins, "LIST"), NULL, "web origins whose pages may call the API, with commas"},
-    {FLAG(no_sandbox), NULL, "run ducklings without Landlock and seccomp"},
+    {FLAG(no_sandbox), NULL, "run ducklings and sync workers without Landlock and seccomp"},
 
     {TEXT(catalog, "URL"), NULL, "postgres://...: be a node of the cluster that has this catalog"},
     {TEXT(store, "URL"), NULL, "s3://BUCKET[/PREFIX]: where that cluster keeps its segments"},

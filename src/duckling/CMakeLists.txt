@@ -1,4 +1,4 @@
-brood_folder(duckling USES base compat engine ipc meter pg session shim workspace PACKAGES libseccomp)
+brood_folder(duckling USES base compat engine ipc meter pg sandbox session shim workspace)
 add_executable(brood-duckling main.c)
 target_link_libraries(brood-duckling PRIVATE brood_duckling)
 set_target_properties(brood-duckling PROPERTIES

@@ -15,10 +15,10 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "duckling/control.h"
-#include "duckling/sandbox.h"
 #include "duckling/setup.h"
 #include "ipc/socket.h"
 #include "ipc/zygote.h"
+#include "sandbox/sandbox.h"
 
 /* When the machine runs out of memory, the kernel should end any duckling before the gateway. */
 static void volunteer_for_oom_killer(void)

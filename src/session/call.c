@@ -180,6 +180,8 @@ static bool run_statement(struct session *session, struct call *call, struct lex
     portal->is_simple = true;
     portal->format = call->format;
     portal->skips_rows = !session->is_last;
+    if (query->traits.writes && query->traits.counted && session->transaction.block == BLOCK_NONE)
+        session->transaction.block = BLOCK_IMPLICIT; /* a document must have the count */
     bool ok = check_statement(query, err) && bind_parameters(session, call, portal, err) &&
               portal_execute(session, portal, UINT64_MAX, err);
     visit_end(session);

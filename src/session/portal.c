@@ -113,6 +113,18 @@ static bool attempt_open(struct session *session, void *argument, struct error *
     return portal->result != NULL;
 }
 
+/* An error for a statement that has committed would invite a retry. DuckDB has dropped its count,
+ * which only a BEGIN and a COMMIT around every small write could have saved. */
+static bool stands_all_the_same(struct session *session, struct portal *portal,
+                                const struct error *err)
+{
+    if (portal->traits.returns_rows || !engine_failed_after_commit(err))
+        return false;
+    session_warn(session, err->sqlstate, "%s", err->message);
+    portal->traits.counted = false;
+    return true;
+}
+
 bool portal_open(struct session *session, struct portal *portal, struct error *err)
 {
     const struct traits *traits = &portal->traits;
@@ -128,7 +140,7 @@ bool portal_open(struct session *session, struct portal *portal, struct error *e
         (!traits->writes || result_set_aside(portal->result, err) || visit_explain(session, err)) &&
         hollow_settle(session, portal, err);
     transaction_record(session, traits, ok ? NULL : err);
-    return ok;
+    return ok || stands_all_the_same(session, portal, err);
 }
 
 static bool refuse_more_rows(const struct session *session, struct error *err)

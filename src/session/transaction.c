@@ -59,9 +59,9 @@ bool transaction_join(struct session *session, const struct traits *traits, stru
     if (traits->stands_alone)
         return transaction_finish(session, err);
 
-    /* A write needs a transaction for DuckDB to refuse it in, or for too many rows to undo it. */
-    bool guarded = read_only || guest_is_confined(session->guest) ||
-                   (traits->returns_rows && session->row_limit != UINT64_MAX);
+    /* A write needs a transaction for DuckDB to refuse it in, for too many rows to undo it, or for
+     * its rows to outlast a failed checkpoint. */
+    bool guarded = read_only || guest_is_confined(session->guest) || traits->returns_rows;
     if (transaction->block == BLOCK_NONE && (!session->is_last || (traits->writes && guarded)))
         transaction->block = BLOCK_IMPLICIT;
     return true;

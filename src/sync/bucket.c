@@ -149,17 +149,18 @@ static json_t *fetch(struct bucket *bucket, const json_t *object, struct error *
 {
     const char *key = field_text(object, "key");
     const char *ending = strrchr(key, '.');
-    char path[64], file[32];
-    text_write(path, sizeof path, "/v1/uploads?name=object%s",
+    char name[16];
+    text_write(name, sizeof name, "object%s",
                text_equal(ending, ".gz") || text_equal(ending, ".zst") ? ending : "");
-    text_write(file, sizeof file, "/proc/self/fd/%d", SYNC_SCRATCH);
-    if (ftruncate(SYNC_SCRATCH, 0) != 0 || lseek(SYNC_SCRATCH, 0, SEEK_SET) != 0) {
+    if (ftruncate(SYNC_SCRATCH, 0) != 0) {
         error_set_errno(err, errno, "could not empty the scratch file");
         return NULL;
     }
-    return s3_get(bucket->s3, key, field_text(object, "etag"), SYNC_SCRATCH, err)
-               ? client_send_file(bucket->client, path, file, err)
-               : NULL;
+    lseek(SYNC_SCRATCH, 0, SEEK_SET);
+    if (!s3_get(bucket->s3, key, field_text(object, "etag"), SYNC_SCRATCH, err))
+        return NULL;
+    lseek(SYNC_SCRATCH, 0, SEEK_SET);
+    return client_send_file(bucket->client, name, SYNC_SCRATCH, err);
 }
 
 static bool stage(struct bucket *bucket, const json_t *object, struct error *err)

@@ -1,9 +1,9 @@
 /* sync/job.h - one run, as its worker process sees it.
  *
- * The worker reads one JSON object from its standard input, with the fields of `struct job` and
- * `most_file_bytes`. It then writes an object a line: {rows} while it works, and last either {rows,
- * notes, outcome} or {sqlstate, message}. It is an ordinary client of both servers, and can be
- * killed at any moment: whatever a run writes, it writes in one transaction. */
+ * The worker reads one JSON object from its standard input, with the fields of `struct job`,
+ * `most_file_bytes` and `no_sandbox`. It then writes an object a line: {rows} while it works, and
+ * last either {rows, notes, outcome} or {sqlstate, message}. It is an ordinary client of both
+ * servers, and can be killed at any moment: whatever a run writes, it writes in one transaction. */
 #ifndef BROOD_SYNC_JOB_H
 #define BROOD_SYNC_JOB_H
 

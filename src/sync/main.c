@@ -4,8 +4,10 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/text.h"
+#include "sandbox/sandbox.h"
 #include "sync/bucket.h"
 
 static bool run(struct job *job, struct error *err)
@@ -51,10 +53,11 @@ int main(void)
         .outcome = outcome,
     };
     struct error err;
-    if (run(&job, &err))
+    if ((field_flag(order, "no_sandbox") || sandbox_enter_as_client(job.authorities, &err)) &&
+        run(&job, &err))
         job_report(json_pack("{s:I, s:O, s:O}", "rows", (json_int_t)job.rows, "notes", notes,
                              "outcome", outcome));
     else
         report_failure(&err);
-    return 0;
+    _exit(0); /* what libraries do at exit may need more than the sandbox allows */
 }

@@ -119,11 +119,11 @@ static json_t *perform(struct sync_run *run, struct error *err)
         return NULL;
     const json_t *sync = run->sync;
     json_auto_t *job = json_pack(
-        "{s:s, s:s, s:o, s:O, s:O, s:s, s:s, s:s, s:I, s:b}", "id", field_text(sync, "id"), "kind",
-        field_text(sync, "kind"), "settings", parse_column(sync, "settings"), "connection",
+        "{s:s, s:s, s:o, s:O, s:O, s:s, s:s, s:s, s:I, s:b, s:b}", "id", field_text(sync, "id"),
+        "kind", field_text(sync, "kind"), "settings", parse_column(sync, "settings"), "connection",
         connection, "endpoints", endpoints, "token", field_text(run->token, "token"), "allow",
         config->sync_allow, "authorities", config->sync_ca, "most_file_bytes",
-        (json_int_t)config->max_upload, "is_full",
+        (json_int_t)config->max_upload, "no_sandbox", config->no_sandbox, "is_full",
         field_integer(sync, "generation") != field_integer(sync, "loaded_generation"));
     int scratch_fd = warehouse_open_scratch(run->warehouse, err);
     json_t *result = scratch_fd >= 0 ? worker_run(job, scratch_fd, watch, run, err) : NULL;

@@ -189,7 +189,8 @@ def test_a_failed_checkpoint_ends_no_session(make_disk, start_server):
     assert reader.value("SELECT count(*) FROM log") == 251
 
 
-def test_a_commit_stands_when_its_checkpoint_fails(make_disk, start_server):
+@pytest.mark.parametrize("form", ["BEGIN; {}; COMMIT", "{}", "{} RETURNING n"])
+def test_a_commit_stands_when_its_checkpoint_fails(make_disk, start_server, form):
     disk = make_disk("tmpfs", "size=48m")
     sql = start_server(disk=disk).account().connect()
     sql.execute("CREATE TABLE log (n INT)")
@@ -197,8 +198,9 @@ def test_a_commit_stands_when_its_checkpoint_fails(make_disk, start_server):
     sql.add_notice_handler(lambda notice: warnings.append(notice.sqlstate))
     with disk.filled(leaving=200_000), refused("53100"):
         for n in range(1000):
-            sql.execute(f"BEGIN; INSERT INTO log VALUES ({n}); COMMIT")
+            cursor = sql.execute(form.format(f"INSERT INTO log VALUES ({n})"))
             acknowledged += 1
+            assert "RETURNING" not in form or cursor.fetchall() == [(n,)]
     sql.execute("ROLLBACK")
     assert sql.value("SELECT count(*) FROM log") == acknowledged
     assert "53100" in warnings

@@ -1,7 +1,9 @@
 """Sync does no more than its creator may, keeps its secrets, and survives being killed."""
 
 import os
+import re
 import signal
+from pathlib import Path
 
 import pytest
 from conftest import serving
@@ -112,6 +114,16 @@ def test_persons_sync_outlasts_the_login(server, customer):
     dataset.force().ready()
 
 
+def test_worker_runs_in_the_sandbox(server, account, customer):
+    target = link(account, customer).target("t", ENDLESS)
+    wait_for_rows(target)
+    [ours, worker] = [Path(f"/proc/{pid}/status").read_text() for pid in ("self", *workers(server))]
+    filters = re.compile(r"Seccomp_filters:\s+(\d+)")
+    assert int(filters.findall(worker)[0]) == int(filters.findall(ours)[0]) + 1
+    account.api("DELETE", target.path)
+    eventually(lambda: not workers(server))
+
+
 @pytest.mark.parametrize("end", ["token", "suspend", "user", "archive", "delete"])
 def test_run_stops_with_its_creators_rights(server, account, customer, end):
     minted = account.mint()
@@ -181,6 +193,13 @@ def test_tls_is_verified(start_server, tmp_path):
     assert "certificate" in link(far.admin, far.admin, sslmode="verify-full").error()
 
 
+def first_run(kind, local, remote):
+    made = link(local, remote).ready()
+    if kind == "dataset":
+        return made.dataset("t", incremental_column="tie").ready()
+    return made.target("t", "FROM t").ready()
+
+
 @pytest.mark.heavy
 @pytest.mark.parametrize("kind", ["dataset", "target"])
 @pytest.mark.parametrize("victim", ["worker", "local", "remote"])
@@ -189,13 +208,7 @@ def test_kill_in_mid_run_loses_and_doubles_nothing(start_server, kind, victim):
     local, remote = servers["local"].admin, servers["remote"].admin
     source, sink = (remote, local) if kind == "dataset" else (local, remote)
     source.connect().execute("CREATE TABLE t AS SELECT 0::BIGINT AS n, 0::BIGINT AS tie")
-    made = link(local, remote).ready()
-    sync = (
-        made.dataset("t", incremental_column="tie")
-        if kind == "dataset"
-        else made.target("t", "FROM t")
-    )
-    sync.ready()
+    sync = first_run(kind, local, remote)
     source.connect().execute(f"DROP TABLE t; CREATE VIEW t AS {ENDLESS}")
     wait_for_rows(sync.force(), runs=2)
     source.connect().execute(
@@ -226,13 +239,7 @@ def test_crash_of_postgres_in_mid_run_loses_and_doubles_nothing(start_server, ki
         source.connect().execute(
             f"CREATE TABLE size AS SELECT 0::BIGINT AS last; CREATE VIEW t AS {numbers}"
         )
-        made = link(local, remote).ready()
-        sync = (
-            made.dataset("t", incremental_column="tie")
-            if kind == "dataset"
-            else made.target("t", "FROM t")
-        )
-        sync.ready()
+        sync = first_run(kind, local, remote)
         source.connect().execute("UPDATE size SET last = 99999999999")
         wait_for_rows(sync.force(), runs=2)
         source.connect().execute("UPDATE size SET last = 999")

@@ -17,9 +17,15 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "duckling/sandbox.h"
 #include "engine/engine.h"
+#include "sandbox/sandbox.h"
 #include "support/folder.h"
+
+enum walls {
+    NO_WALLS,
+    DUCKLING,
+    CLIENT,
+};
 
 enum outcome {
     WORKED, /* also the exit status of `true` */
@@ -87,9 +93,32 @@ static bool connects(void)
     return connect(fd, (struct sockaddr *)&listening, sizeof listening) == 0;
 }
 
-static bool makes_other_sockets(void)
+static bool sends_datagrams(void)
 {
-    return socket(AF_UNIX, SOCK_STREAM, 0) >= 0 || socket(AF_INET, SOCK_DGRAM, 0) >= 0;
+    return socket(AF_INET, SOCK_DGRAM, 0) >= 0;
+}
+
+static bool reads_the_authorities(void)
+{
+    return open("authorities", O_RDONLY) >= 0;
+}
+
+static bool empties_the_authorities(void)
+{
+    return open("authorities", O_RDONLY | O_TRUNC) >= 0;
+}
+
+static bool makes_a_unix_socket(void)
+{
+    int pair[2];
+    return socket(AF_UNIX, SOCK_STREAM, 0) >= 0 || socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) == 0;
+}
+
+static bool accepts_connections(void)
+{
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = listening.sin_addr};
+    return bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, 1) == 0;
 }
 
 static bool runs_a_program(void)
@@ -122,16 +151,18 @@ static bool limits_another_process(void)
 
 struct attempt {
     bool (*works)(void);
+    enum outcome for_a_client;
 };
 
-static enum outcome outcome_of(const struct attempt *attempt, bool sandboxed)
+static enum outcome outcome_of(const struct attempt *attempt, enum walls walls)
 {
     pid_t child = fork();
     if (child == 0) {
         struct error err;
         char byte;
-        bool ready = (!sandboxed || sandbox_enter(&err)) && run_sql("SELECT 1") &&
-                     pread(handed_fd, &byte, 1, 0) == 1;
+        bool ready = (walls != DUCKLING || sandbox_enter(&err)) &&
+                     (walls != CLIENT || sandbox_enter_as_client("authorities", &err)) &&
+                     run_sql("SELECT 1") && pread(handed_fd, &byte, 1, 0) == 1;
         _exit(!ready ? BROKEN : attempt->works() ? WORKED : REFUSED);
     }
     int status;
@@ -142,8 +173,10 @@ static enum outcome outcome_of(const struct attempt *attempt, bool sandboxed)
 
 static void only_the_sandbox_refuses(void **state)
 {
-    assert_int_equal(outcome_of(*state, true), REFUSED);
-    assert_int_equal(outcome_of(*state, false), WORKED);
+    const struct attempt *attempt = *state;
+    assert_int_equal(outcome_of(attempt, DUCKLING), REFUSED);
+    assert_int_equal(outcome_of(attempt, CLIENT), attempt->for_a_client);
+    assert_int_equal(outcome_of(attempt, NO_WALLS), WORKED);
 }
 
 static bool make_targets(struct error *err)
@@ -156,37 +189,39 @@ static bool make_targets(struct error *err)
         return error_set(err, SQLSTATE_SYSTEM_ERROR, "could not listen");
     int folder_fd = open(".", O_RDONLY | O_DIRECTORY);
     bool ok = file_replace(folder_fd, "private", "x", 1, err) &&
+              file_replace(folder_fd, "authorities", "x", 1, err) &&
               file_replace(folder_fd, "doomed", "x", 1, err);
     handed_fd = open("private", O_RDONLY);
     return ok;
 }
 
-#define ATTEMPT(function)                                                                          \
-    {                                                                                              \
-#function, only_the_sandbox_refuses, NULL, NULL, &(struct attempt)                         \
-        {                                                                                          \
-            function                                                                               \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define ATTEMPT(function, for_a_client)                                                            \
+    {#function, only_the_sandbox_refuses, NULL, NULL, &(struct attempt){function, for_a_client}}
+/* clang-format on */
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ATTEMPT(sql_reads_a_file),
-        ATTEMPT(sql_lists_a_folder),
-        ATTEMPT(sql_writes_a_file),
-        ATTEMPT(sql_creates_a_database),
-        ATTEMPT(opens_a_file),
-        ATTEMPT(reopens_a_descriptor_to_write),
-        ATTEMPT(changes_a_mode),
-        ATTEMPT(removes_a_file),
-        ATTEMPT(connects),
-        ATTEMPT(makes_other_sockets),
-        ATTEMPT(runs_a_program),
-        ATTEMPT(forks),
-        ATTEMPT(signals),
-        ATTEMPT(signals_through_a_descriptor),
-        ATTEMPT(limits_another_process),
+        ATTEMPT(sql_reads_a_file, REFUSED),
+        ATTEMPT(sql_lists_a_folder, REFUSED),
+        ATTEMPT(sql_writes_a_file, REFUSED),
+        ATTEMPT(sql_creates_a_database, REFUSED),
+        ATTEMPT(opens_a_file, REFUSED),
+        ATTEMPT(reopens_a_descriptor_to_write, REFUSED),
+        ATTEMPT(changes_a_mode, REFUSED),
+        ATTEMPT(removes_a_file, REFUSED),
+        ATTEMPT(connects, WORKED),
+        ATTEMPT(sends_datagrams, WORKED),
+        ATTEMPT(reads_the_authorities, WORKED),
+        ATTEMPT(empties_the_authorities, REFUSED),
+        ATTEMPT(makes_a_unix_socket, REFUSED),
+        ATTEMPT(accepts_connections, REFUSED),
+        ATTEMPT(runs_a_program, REFUSED),
+        ATTEMPT(forks, REFUSED),
+        ATTEMPT(signals, REFUSED),
+        ATTEMPT(signals_through_a_descriptor, REFUSED),
+        ATTEMPT(limits_another_process, REFUSED),
     };
     struct error err = {0};
     struct scratch folder = scratch_new();

@@ -1,0 +1,1 @@
+brood_folder(sandbox USES base PACKAGES libseccomp)
