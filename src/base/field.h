@@ -21,6 +21,12 @@ static inline const char *field_text_or(const json_t *object, const char *key, c
     return text ? text : absent;
 }
 
+/* The text at `index` of an array, or NULL. */
+static inline const char *field_item(const json_t *array, size_t index)
+{
+    return json_string_value(json_array_get(array, index));
+}
+
 /* 0 if absent. */
 static inline int64_t field_integer(const json_t *object, const char *key)
 {

@@ -20,6 +20,15 @@ const char *text_after(const char *text, const char *prefix)
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+char *text_lowercase(char *text)
+{
+    for (char *letter = text; *letter; letter++) {
+        if (*letter >= 'A' && *letter <= 'Z')
+            *letter += 'a' - 'A';
+    }
+    return text;
+}
+
 char *text_copy(const char *text)
 {
     return text ? memory_copy(text, strlen(text)) : NULL;

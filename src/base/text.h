@@ -17,6 +17,9 @@ bool text_equal(const char *left, const char *right);
 /* What follows `prefix` in `text`, or NULL if it does not start so. */
 const char *text_after(const char *text, const char *prefix);
 
+/* Changes the ASCII capitals in `text`, as DuckDB folds names. Returns it. */
+char *text_lowercase(char *text);
+
 /* The caller frees these. A copy of NULL is NULL. */
 MUST_USE char *text_copy(const char *text);
 MUST_USE PRINTF_LIKE(1, 2) char *text_format(const char *format, ...);

@@ -53,11 +53,6 @@ static const struct {
                         "oid"},
 };
 
-static const char *cell(const json_t *row, size_t column)
-{
-    return json_string_value(json_array_get(row, column));
-}
-
 static json_t *select_in(struct connection *connection, const char *query, const char *database,
                          const char *newest, struct error *err)
 {
@@ -81,7 +76,7 @@ static json_t *index_schemas(struct connection *connection, const char *database
     size_t i;
     json_t *row;
     json_array_foreach (rows, i, row)
-        json_object_set(schemas, cell(row, 0), row);
+        json_object_set(schemas, field_item(row, 0), row);
     return schemas;
 }
 
@@ -91,31 +86,32 @@ static void add_schema(const json_t *schemas, const char *oid, struct buffer *pa
     const json_t *schema = json_object_get(schemas, oid);
     if (!schema)
         return;
-    add_schema(schemas, cell(schema, 2), path, shown);
+    add_schema(schemas, field_item(schema, 2), path, shown);
     buffer_add_u8(path, '.');
-    sql_add_name(path, cell(schema, 1));
-    buffer_printf(shown, "%s%s", cell(schema, 2) ? "." : "", cell(schema, 1));
+    sql_add_name(path, field_item(schema, 1));
+    buffer_printf(shown, "%s%s", field_item(schema, 2) ? "." : "", field_item(schema, 1));
 }
 
 static json_t *describe(const json_t *schemas, const char *database, const json_t *row)
 {
     struct buffer path = {0};
     struct buffer schema = {0};
-    const char *name = cell(row, NAME);
-    const char *last_part = cell(row, TABLE) ? cell(row, TABLE) : name;
-    if (cell(row, TABLE)) {
+    const char *name = field_item(row, NAME);
+    const char *last_part = field_item(row, TABLE) ? field_item(row, TABLE) : name;
+    if (field_item(row, TABLE)) {
         sql_add_name(&path, name);
         buffer_add_text(&path, " ON ");
     }
     sql_add_name(&path, database);
-    add_schema(schemas, cell(row, SCHEMA_OID), &path, &schema);
+    add_schema(schemas, field_item(row, SCHEMA_OID), &path, &schema);
     if (last_part) {
         buffer_add_u8(&path, '.');
         sql_add_name(&path, last_part);
     }
-    json_t *object = json_pack("{s:s, s:s, s:s, s:s, s:b}", "name", name ? name : "", "schema",
-                               buffer_text(&schema), "path", buffer_text(&path), "keyword",
-                               cell(row, KEYWORD), "needed", text_equal(cell(row, NEEDED), "true"));
+    json_t *object =
+        json_pack("{s:s, s:s, s:s, s:s, s:b}", "name", name ? name : "", "schema",
+                  buffer_text(&schema), "path", buffer_text(&path), "keyword",
+                  field_item(row, KEYWORD), "needed", text_equal(field_item(row, NEEDED), "true"));
     buffer_free(&schema);
     buffer_free(&path);
     return object;
@@ -141,7 +137,7 @@ json_t *contents_list(struct connection *connection, const char *database, enum 
 
 struct body {
     const json_t *tree;
-    json_t *tables;
+    json_t *macro;
 };
 
 static bool does_not_define(void *name, const json_t *node)
@@ -155,42 +151,72 @@ static bool does_not_define(void *name, const json_t *node)
     return true;
 }
 
-static bool note_table(void *context, const json_t *node)
+static void note_table(const struct body *body, const json_t *parts)
 {
-    struct body *body = context;
-    const json_t *parts = json_object_get(json_object_get(node, "qualified_name"), "path");
-    if (!text_equal(field_text(node, "type"), "BASE_TABLE") ||
-        (json_array_size(parts) == 1 &&
-         !plan_walk(body->tree, does_not_define, (void *)cell(parts, 0))))
-        return true;
+    if (json_array_size(parts) == 1 &&
+        !plan_walk(body->tree, does_not_define, (void *)field_item(parts, 0)))
+        return;
     struct buffer path = {0};
     for (size_t i = 0; i < json_array_size(parts); i++) {
         buffer_add_text(&path, i > 0 ? "." : "");
-        sql_add_name(&path, cell(parts, i));
+        sql_add_name(&path, field_item(parts, i));
     }
-    json_array_append_new(body->tables, json_string(buffer_text(&path)));
+    json_array_append_new(json_object_get(body->macro, "tables"), json_string(buffer_text(&path)));
     buffer_free(&path);
+}
+
+/* query('...') and query_table('...') name their tables in a string. */
+static void note_call(const struct body *body, const json_t *node, json_t *parts)
+{
+    json_array_append(json_object_get(body->macro, "calls"), parts);
+    const char *name = field_text_or(node, "function_name", "");
+    const json_t *argument = json_array_get(json_object_get(node, "arguments"), 0);
+    const char *text =
+        field_text(json_object_get(json_object_get(argument, "expression"), "literal"), "text");
+    if (!text || (strcasecmp(name, "query") != 0 && strcasecmp(name, "query_table") != 0))
+        return;
+    struct buffer call = {0};
+    buffer_printf(&call, "%s(", name);
+    sql_add_string(&call, text);
+    buffer_add_u8(&call, ')');
+    json_array_append_new(json_object_get(body->macro, "tables"), json_string(buffer_text(&call)));
+    buffer_free(&call);
+}
+
+static bool note_name(void *body, const json_t *node)
+{
+    json_t *parts = json_object_get(json_object_get(node, "qualified_name"), "path");
+    if (text_equal(field_text(node, "type"), "BASE_TABLE"))
+        note_table(body, parts);
+    else if (text_equal(field_text(node, "class"), "FUNCTION"))
+        note_call(body, node, parts);
     return true;
 }
 
-json_t *contents_macro_tables(struct connection *connection, const char *database,
-                              struct error *err)
+json_t *contents_macros(struct connection *connection, const char *database, struct error *err)
 {
     json_auto_t *rows = select_in(
         connection,
-        "SELECT lower(function_name),"
+        "SELECT function_name, is_also_built_in,"
         "  json_serialize_sql(if(function_type = 'macro', 'SELECT ', '') || macro_definition) "
-        "FROM duckdb_functions() WHERE NOT internal AND ",
+        "FROM (SELECT *, bool_or(internal) OVER (PARTITION BY lower(function_name))"
+        "        AS is_also_built_in"
+        "      FROM duckdb_functions()) WHERE NOT internal AND ",
         database, "function_oid", err);
-    json_t *index = rows ? json_object() : NULL;
+    json_t *macros = rows ? json_object() : NULL;
     size_t i;
     const json_t *row;
     json_array_foreach (rows, i, row) {
-        if (!json_object_get(index, cell(row, 0)))
-            json_object_set_new(index, cell(row, 0), json_array());
+        char *name = text_lowercase(text_copy(field_item(row, 0)));
+        if (!json_object_get(macros, name))
+            json_object_set_new(macros, name,
+                                json_pack("{s:[], s:[], s:b}", "tables", "calls",
+                                          "is_also_built_in",
+                                          text_equal(field_item(row, 1), "true")));
         json_auto_t *tree =
-            json_loads(cell(row, 1), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
-        plan_walk(tree, note_table, &(struct body){tree, json_object_get(index, cell(row, 0))});
+            json_loads(field_item(row, 2), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+        plan_walk(tree, note_name, &(struct body){tree, json_object_get(macros, name)});
+        free(name);
     }
-    return index;
+    return macros;
 }

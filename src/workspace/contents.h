@@ -27,9 +27,13 @@ enum content_kind {
 MUST_USE json_t *contents_list(struct connection *connection, const char *database,
                                enum content_kind kind, struct error *err);
 
-/* Returns an object that the caller owns. For each macro's name, in lowercase, it has an array of
- * the tables and views that the macro reads, as SQL writes them. */
-MUST_USE json_t *contents_macro_tables(struct connection *connection, const char *database,
-                                       struct error *err);
+/* Returns an object that the caller owns, by each macro's name in lowercase:
+ *
+ *     tables             what it reads, each as SQL writes it after FROM
+ *     calls              the functions that it calls, each as the parts of its name
+ *     is_also_built_in   DuckDB has a function of that name
+ */
+MUST_USE json_t *contents_macros(struct connection *connection, const char *database,
+                                 struct error *err);
 
 #endif

@@ -47,7 +47,7 @@ struct database {
 
     json_t *unchecked_views; /* of a share, as of that hold; see views.c */
     int64_t views_hold;
-    json_t *macro_tables; /* likewise */
+    json_t *macros; /* likewise */
     int64_t macros_hold;
 
     _Atomic int64_t within_quota_until; /* unless a new map is published before then */

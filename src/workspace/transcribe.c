@@ -2,6 +2,7 @@
  * triggers out and fails on a table that refers to itself. */
 #include "workspace/transcribe.h"
 
+#include "base/field.h"
 #include "base/text.h"
 #include "sql/quote.h"
 #include "workspace/attach.h"
@@ -24,11 +25,6 @@ struct copy {
     const char *to;
     const char *search_path;
 };
-
-static const char *cell(const json_t *row, size_t column)
-{
-    return json_string_value(json_array_get(row, column));
-}
 
 /* Frees `sql`. */
 static bool run(struct connection *connection, char *sql, json_t **rows, struct error *err)
@@ -71,8 +67,8 @@ static bool search_original(const struct copy *copy, struct error *err)
 /* Frees `query`. A constraint finds the macros that it calls by the search path. */
 static bool insert(const struct copy *copy, const json_t *plan, char *query, struct error *err)
 {
-    char *sql = text_format("USE %s.%s; INSERT INTO %s.%s %s", copy->to, cell(plan, SCHEMA),
-                            copy->to, cell(plan, TABLE), query);
+    char *sql = text_format("USE %s.%s; INSERT INTO %s.%s %s", copy->to, field_item(plan, SCHEMA),
+                            copy->to, field_item(plan, TABLE), query);
     free(query);
     return run(copy->connection, sql, NULL, err) && search_original(copy, err);
 }
@@ -93,31 +89,32 @@ static bool copy_tree(const struct copy *copy, const json_t *plan, struct error 
         "SELECT coalesce(depth, 0) AS depth, r FROM numbered LEFT JOIN deepest USING (n) "
         "ORDER BY 1, n;"
         "SELECT DISTINCT depth FROM temp.generations ORDER BY depth",
-        cell(plan, COLUMNS), copy->from, cell(plan, TABLE), cell(plan, LINKS));
+        field_item(plan, COLUMNS), copy->from, field_item(plan, TABLE), field_item(plan, LINKS));
     json_auto_t *depths = NULL;
     bool ok = run(copy->connection, sort, &depths, err);
     for (size_t i = 0; ok && i < json_array_size(depths); i++)
         ok = insert(copy, plan,
                     text_format("SELECT r.* FROM temp.generations WHERE depth = %s",
-                                cell(json_array_get(depths, i), 0)),
+                                field_item(json_array_get(depths, i), 0)),
                     err);
     return ok && connection_run(copy->connection, "COMMIT", NULL, err);
 }
 
 static bool copy_rows(const struct copy *copy, const json_t *plan, struct error *err)
 {
-    if (cell(plan, LINKS))
+    if (field_item(plan, LINKS))
         return copy_tree(copy, plan, err);
-    return insert(
-        copy, plan,
-        text_format("SELECT %s FROM %s.%s", cell(plan, COLUMNS), copy->from, cell(plan, TABLE)),
-        err);
+    return insert(copy, plan,
+                  text_format("SELECT %s FROM %s.%s", field_item(plan, COLUMNS), copy->from,
+                              field_item(plan, TABLE)),
+                  err);
 }
 
 static bool copy_trigger(const struct copy *copy, const json_t *plan, struct error *err)
 {
     return run(copy->connection,
-               text_format("USE %s.%s; %s", copy->to, cell(plan, SCHEMA), cell(plan, DEFINITION)),
+               text_format("USE %s.%s; %s", copy->to, field_item(plan, SCHEMA),
+                           field_item(plan, DEFINITION)),
                NULL, err);
 }
 
@@ -141,7 +138,7 @@ bool transcribe(const char *from, const char *to, struct error *err)
     struct connection *connection = open_connection(err);
     json_auto_t *path = connection ? list(connection, "search_path", from, err) : NULL;
     struct copy copy = {connection, buffer_text(&quoted_from), buffer_text(&quoted_to),
-                        cell(json_array_get(path, 0), 0)};
+                        field_item(json_array_get(path, 0), 0)};
     bool ok =
         path && search_original(&copy, err) &&
         run(connection, text_format("COPY FROM DATABASE %s TO %s (SCHEMA)", copy.from, copy.to),
@@ -163,6 +160,6 @@ bool transcribe_check_portable(const char *database, struct error *err)
     if (json_array_size(obstacles) == 0)
         return obstacles != NULL;
     error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s, which storage version v1.4.0 cannot hold",
-              cell(json_array_get(obstacles, 0), 0));
+              field_item(json_array_get(obstacles, 0), 0));
     return error_hint(err, "Storage version v2.0.0 can, but only DuckDB 2.0 and later read it.");
 }

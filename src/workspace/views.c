@@ -2,20 +2,12 @@
  * dropped, or that is in another of the owner's databases, would quietly read the reader's table of
  * that name. Here a view that a statement names is first bound apart from the reader's session.
  *
- * A macro's names resolve on the reader's search path, so here each of its tables is looked up. */
-#include <ctype.h>
-
+ * A macro's names resolve on the reader's search path, so here each of its tables is looked up, and
+ * so are those of the macros that it calls. */
 #include "base/field.h"
 #include "base/text.h"
 #include "workspace/contents.h"
 #include "workspace/state.h"
-
-static char *lowercase(char *text)
-{
-    for (char *letter = text; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return text;
-}
 
 static struct connection *connect_apart(struct error *err)
 {
@@ -37,7 +29,7 @@ static json_t *index_views(const char *alias, struct error *err)
     size_t i;
     json_t *view;
     json_array_foreach (views, i, view) {
-        char *key = lowercase(text_copy(field_text(view, "name")));
+        char *key = text_lowercase(text_copy(field_text(view, "name")));
         if (!json_object_get(index, key))
             json_object_set_new(index, key, json_array());
         json_array_append(json_object_get(index, key), view);
@@ -103,7 +95,7 @@ static bool check_view(const json_t *view, struct reach *reach, struct error *er
 static bool check_word(const struct database *share, json_t *unchecked, struct token word,
                        struct error *err)
 {
-    char *key = lowercase(token_value(word));
+    char *key = text_lowercase(token_value(word));
     json_auto_t *views = json_incref(json_object_get(unchecked, key));
     struct reach reach = {.share = share};
     bool ok = true;
@@ -139,40 +131,22 @@ static bool check_share(struct database *share, struct lexer sql, struct error *
 }
 
 /* Unlocks. */
-static bool check_macro(struct guest *guest, struct database *share, struct token name,
-                        struct error *err)
+static bool index_macros(struct database *share, struct error *err)
 {
     int64_t hold = share->attach.hold;
-    if (share->macros_hold != hold) {
-        workspace_unlock();
-        struct connection *connection = connect_apart(err);
-        json_t *index = connection ? contents_macro_tables(connection, share->alias, err) : NULL;
-        connection_close(connection);
-        workspace_lock();
-        if (!index)
-            return false;
-        json_decref(share->macro_tables);
-        share->macro_tables = index;
-        share->macros_hold = hold;
-    }
-
-    char *key = lowercase(token_value(name));
-    json_auto_t *tables = json_incref(json_object_get(share->macro_tables, key));
-    struct reach reach = {.share = share};
-    for (size_t i = 0; i < json_array_size(tables); i++) {
-        const char *path = json_string_value(json_array_get(tables, i));
-        json_auto_t *plan = NULL;
-        struct error left_to_the_call;
-        workspace_unlock();
-        bool found = plan_reading(guest->connection, path, &plan, &left_to_the_call);
-        workspace_lock();
-        if (found)
-            plan_walk(plan, note_scan, &reach);
-    }
-    bool ok = check_reach(&reach, "macro", key, err) ||
-              error_hint(err, "A macro finds its tables on your search path. USE the share first.");
-    free(key);
-    return ok;
+    if (share->macros_hold == hold)
+        return true;
+    workspace_unlock();
+    struct connection *connection = connect_apart(err);
+    json_t *macros = connection ? contents_macros(connection, share->alias, err) : NULL;
+    connection_close(connection);
+    workspace_lock();
+    if (!macros)
+        return false;
+    json_decref(share->macros);
+    share->macros = macros;
+    share->macros_hold = hold;
+    return true;
 }
 
 static bool is_alias(struct token word, const struct database *share)
@@ -181,6 +155,89 @@ static bool is_alias(struct token word, const struct database *share)
     bool same = sources_find(name, strlen(name)) == share;
     free(name);
     return same;
+}
+
+/* One call of a shared macro. */
+struct expansion {
+    struct guest *guest;
+    const struct database *share;
+    bool is_searched_first;
+    json_t *macros;
+    json_t *reached; /* names of macros, as keys in the order of their discovery */
+};
+
+/* Unlocks. */
+static bool check_tables(const struct expansion *expansion, const char *name, const json_t *tables,
+                         struct error *err)
+{
+    struct reach reach = {.share = expansion->share};
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        json_auto_t *plan = NULL;
+        struct error left_to_the_call;
+        workspace_unlock();
+        bool found = plan_reading(expansion->guest->connection, field_item(tables, i), &plan,
+                                  &left_to_the_call);
+        workspace_lock();
+        if (found)
+            plan_walk(plan, note_scan, &reach);
+    }
+    return check_reach(&reach, "macro", name, err);
+}
+
+/* A call of the share's own macro must find that, and not one of the reader's with its name. */
+static bool check_call(const struct expansion *expansion, const char *caller, const json_t *parts,
+                       struct error *err)
+{
+    size_t count = json_array_size(parts);
+    char *name = text_lowercase(text_copy(field_item(parts, count - 1)));
+    const json_t *macro = json_object_get(expansion->macros, name);
+    const char *first = field_item(parts, 0);
+    const struct database *named = count > 1 ? sources_find(first, strlen(first)) : NULL;
+    bool is_found = named ? named == expansion->share : expansion->is_searched_first;
+    if (macro && is_found)
+        json_object_set_new(expansion->reached, name, json_true());
+    bool ok =
+        !macro || is_found || field_flag(macro, "is_also_built_in") ||
+        error_set(err, SQLSTATE_UNDEFINED_FUNCTION,
+                  "macro \"%s\" of share \"%s\" would look for macro \"%s\" outside the share",
+                  caller, expansion->share->alias, name);
+    free(name);
+    return ok;
+}
+
+/* Unlocks. */
+static bool check_reached(const struct expansion *expansion, struct error *err)
+{
+    const char *name;
+    json_t *unused;
+    json_object_foreach (expansion->reached, name, unused) {
+        const json_t *macro = json_object_get(expansion->macros, name);
+        const json_t *calls = json_object_get(macro, "calls");
+        bool ok = check_tables(expansion, name, json_object_get(macro, "tables"), err);
+        for (size_t i = 0; ok && i < json_array_size(calls); i++)
+            ok = check_call(expansion, name, json_array_get(calls, i), err);
+        if (!ok)
+            return error_hint(err, "A macro finds names on your search path. USE the share first.");
+    }
+    return true;
+}
+
+/* Unlocks. */
+static bool check_macro(struct guest *guest, struct database *share, struct token name,
+                        struct error *err)
+{
+    if (!index_macros(share, err))
+        return false;
+    char *key = text_lowercase(token_value(name));
+    char *path = connection_search_path(guest->connection);
+    struct lexer entries = lexer_of(path, strlen(path));
+    json_auto_t *macros = json_incref(share->macros);
+    json_auto_t *reached = json_pack("{s:b}", key, true);
+    bool is_first =
+        sources_find(path, strcspn(path, ".,")) == share || is_alias(lexer_next(&entries), share);
+    free(path);
+    free(key);
+    return check_reached(&(struct expansion){guest, share, is_first, macros, reached}, err);
 }
 
 /* Checks the calls that begin with the share's name. Any other has the share on its search path. */

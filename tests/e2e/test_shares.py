@@ -314,6 +314,29 @@ def test_a_shared_macro_never_reads_the_readers_tables(server, options):
     assert reader.rows("FROM d.m_open(), my_db.open") == [(1, "reader")]
 
 
+def test_macros_within_shared_macros_are_checked_too(server):
+    macros = """CREATE MACRO wages() AS TABLE FROM pay; CREATE MACRO next(n) AS n + 1;
+        CREATE MACRO named() AS TABLE FROM d.wages(); CREATE MACRO deep() AS TABLE FROM d.named();
+        CREATE MACRO quoted() AS TABLE FROM query_table('pay');
+        CREATE MACRO bare() AS TABLE FROM wages(); CREATE MACRO chained(n) AS n.next();
+        CREATE MACRO abs() AS TABLE SELECT 1; CREATE MACRO fine() AS abs(d.next(-3))"""
+    reader = Shared(server, setup=f"{TABLES}; {macros}").reader()
+    reader.execute("""CREATE TABLE pay AS SELECT 'reader' AS x; CREATE MACRO next(n) AS 0;
+        CREATE MACRO wages() AS TABLE SELECT 'reader'""")
+    for query, sqlstate in {
+        "FROM d.deep()": "42P01",
+        "FROM d.quoted()": "42P01",
+        "FROM d.bare()": "42883",
+        "SELECT d.chained(1)": "42883",
+    }.items():
+        with refused(sqlstate, "the share"):
+            reader.execute(query)
+    assert reader.value("SELECT d.fine()") == 2
+    reader.execute("USE d")
+    everything = "SELECT *, d.chained(1) FROM d.deep(), d.quoted(), d.bare()"
+    assert reader.rows(everything) == [("classified", "classified", "classified", 2)]
+
+
 def test_a_shared_view_never_reads_the_readers_tables(server):
     shared = Shared(server)
     shared.owner.execute("CREATE TABLE my_db.elsewhere AS SELECT 'owner' AS x")
