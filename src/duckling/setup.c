@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "compat/compat.h"
 #include "engine/engine.h"
+#include "engine/plain.h"
 #include "engine/types.h"
 #include "session/session.h"
 #include "shim/shim.h"
@@ -47,8 +48,9 @@ bool setup_zygote(struct error *err)
     };
     json_object_seed(0);
     return engine_open(err) && configure(options, COUNT_OF(options), err) &&
-           engine_define_type_functions(err) && session_define_functions(err) &&
-           workspace_prepare(compat_sql(), err) && setup_warm_up(err);
+           engine_define_type_functions(err) && engine_define_plain_functions(err) &&
+           session_define_functions(err) && workspace_prepare(compat_sql(), err) &&
+           setup_warm_up(err);
 }
 
 bool setup_duckling(const json_t *hatch, struct error *err)

@@ -7,6 +7,7 @@
 #include "pg/binary.h"
 #include "pg/literal.h"
 #include "pg/numeric.h"
+#include "pg/plain.h"
 #include "pg/scan.h"
 #include "pg/types.h"
 
@@ -133,9 +134,51 @@ static bool stage_scalar(struct builder *builder, const struct column *column, s
            make_text(builder, text, column->kind == KIND_BLOB, out, err);
 }
 
+/* A TIMESTAMP ignores an offset, and pgjdbc sends one with each. */
+static struct reader without_offset(struct reader text)
+{
+    const char *end = text.next + text.left;
+    if (text.left > 3 && (end[-3] == '+' || end[-3] == '-') && is_digit(end[-2]) &&
+        is_digit(end[-1]))
+        text.left -= 3;
+    return text;
+}
+
+/* Casting one value takes DuckDB longer than storing it. False if it must be cast all the same. */
+static bool build_plain(duckdb_v2_factory_handle factory, const struct column *column,
+                        struct reader text, duckdb_v2_value_handle *out)
+{
+    int64_t number;
+    int32_t days;
+    double real;
+    switch (column->id) {
+    case TYPE_ID(SMALLINT):
+        return pg_plain_integer(text, &number) && number == (int16_t)number &&
+               !duckdb_v2_value_create_smallint(factory, (int16_t)number, out, NULL);
+    case TYPE_ID(INTEGER):
+        return pg_plain_integer(text, &number) && number == (int32_t)number &&
+               !duckdb_v2_value_create_int(factory, (int32_t)number, out, NULL);
+    case TYPE_ID(BIGINT):
+        return pg_plain_integer(text, &number) &&
+               !duckdb_v2_value_create_bigint(factory, number, out, NULL);
+    case TYPE_ID(DOUBLE):
+        return pg_plain_double(text, &real) &&
+               !duckdb_v2_value_create_double(factory, real, out, NULL);
+    case TYPE_ID(DATE):
+        return pg_plain_date(text, &days) && !duckdb_v2_value_create_date(factory, days, out, NULL);
+    case TYPE_ID(TIMESTAMP):
+        return pg_plain_timestamp(without_offset(text), &number) &&
+               !duckdb_v2_value_create_timestamp(factory, number, out, NULL);
+    default:
+        return false;
+    }
+}
+
 static bool build_scalar(struct builder *builder, const struct column *column, struct reader text,
                          duckdb_v2_value_handle *out, struct error *err)
 {
+    if (build_plain(builder->factory, column, text, out))
+        return true;
     bool is_variant = column->id == TYPE_ID(VARIANT);
     if (!(is_variant && make_json(builder, text, out, err)) &&
         !stage_scalar(builder, column, text, out, err))

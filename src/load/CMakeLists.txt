@@ -1,1 +1,1 @@
-brood_folder(load USES base sql warehouse PACKAGES zlib)
+brood_folder(load USES base sql warehouse PACKAGES zlib libxxhash)

@@ -7,6 +7,7 @@
 #include "base/field.h"
 #include "base/text.h"
 #include "sql/quote.h"
+#include "warehouse/uploads.h"
 
 /* In place of DuckDB's own, which guess at the order of day and month. */
 #define ISO_DATES ", dateformat = '%Y-%m-%d', timestampformat = '%Y-%m-%dT%H:%M:%S.%fZ'"
@@ -65,11 +66,12 @@ static void name_by_position(struct plan *plan, struct buffer *sql)
     plan->rows = buffer_text(sql);
 }
 
-static json_t *describe_reader(const struct job *job, const char *function, const char *arguments,
+static json_t *describe_reader(const struct job *job, const char *function,
+                               const struct source *source, const char *arguments,
                                struct error *err)
 {
     struct buffer sql = {0};
-    add_reader(&sql, function, &job->source);
+    add_reader(&sql, function, source);
     buffer_printf(&sql, "%s)", arguments);
     json_t *columns = job_describe(job, buffer_text(&sql), err);
     buffer_free(&sql);
@@ -81,7 +83,7 @@ static bool open_parquet(struct job *job, struct error *err)
     if (job->source.is_gzipped)
         return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED,
                          "cannot read a Parquet file that is gzipped as a whole: unzip it first");
-    json_auto_t *columns = describe_reader(job, "read_parquet", "", err);
+    json_auto_t *columns = describe_reader(job, "read_parquet", &job->source, "", err);
     if (!columns)
         return false;
     for (size_t i = 0; i < json_array_size(columns); i++)
@@ -125,15 +127,53 @@ static readings json_readings(const char *type)
     return is_string ? readings_with(READS_NOTHING | READS_TIME) : 0;
 }
 
-/* DuckDB finds the structure, from every record. Whether a column holds dates is left to the plan.
- */
+static json_t *describe_json(const struct job *job, const struct source *source, struct error *err)
+{
+    return describe_reader(job, "read_json", source,
+                           ISO_DATES ", sample_size = -1, "
+                                     "field_appearance_threshold = 0, map_inference_threshold = -1",
+                           err);
+}
+
+/* Whether one of `words` is in the type of a column that the plan leaves to DuckDB. */
+static bool mentions(const json_t *columns, const char *const *words)
+{
+    for (size_t i = 0; i < json_array_size(columns); i++) {
+        const char *type = field_text(json_array_get(columns, i), "type");
+        for (const char *const *word = words; *word && !json_readings(type); word++) {
+            if (strstr(type, *word))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Witnesses show all but what strings hold. DuckDB refuses a later one that is no date or UUID, but
+ * makes a time of day out of too much. It finds GeoJSON's geometries by their values. */
+static json_t *find_structure(struct job *job, struct error *err)
+{
+    static const char *const guesses[] = {"DATE", "TIMESTAMP", "UUID", NULL};
+    static const char *const times[] = {"TIME,", "TIME)", "TIME[", NULL};
+    struct source witnesses = {0};
+    if (!job->source.is_whole && !strcasestr(job->source.path, ".geojson") &&
+        !source_store_witnesses(&job->source, &witnesses.path, err))
+        return NULL;
+    json_auto_t *columns = witnesses.path ? describe_json(job, &witnesses, err) : NULL;
+    if (witnesses.path)
+        uploads_remove(job->source.warehouse, witnesses.path);
+    source_free(&witnesses);
+
+    bool guesses_strings = mentions(columns, guesses);
+    if (!columns || mentions(columns, times) || (guesses_strings && !job->may_guess))
+        return describe_json(job, &job->source, err);
+    job->has_guessed = guesses_strings;
+    return json_incref(columns);
+}
+
+/* The structure is that of every record. Whether a column holds dates is left to the plan. */
 static bool open_json(struct job *job, struct error *err)
 {
-    json_auto_t *columns =
-        describe_reader(job, "read_json",
-                        ISO_DATES ", sample_size = -1, "
-                                  "field_appearance_threshold = 0, map_inference_threshold = -1",
-                        err);
+    json_auto_t *columns = find_structure(job, err);
     if (!columns || !check_keys(columns, err))
         return false;
     struct buffer sql = {0};

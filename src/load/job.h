@@ -14,6 +14,11 @@ struct job {
     struct layout layout; /* of a CSV file */
     struct plan plan;
     json_t *notes;
+
+    /* Whether strings of JSON may be taken for dates or UUIDs by the first of them, and whether any
+     * have been. Reading the file then fails if a later one is something else. */
+    bool may_guess;
+    bool has_guessed;
 };
 
 /* Runs `sql`, and frees it. The caller owns the result. */

@@ -145,14 +145,29 @@ static json_t *report(struct job *job, const char *table, const json_t *result, 
     return reply;
 }
 
-static json_t *run(struct job *job, const char *table, struct error *err)
+static json_t *open_and_read(struct job *job, const char *table, struct error *err)
 {
-    if (!check_options(job->options, err) || !job_open(job, err) ||
+    if (!job_open(job, err) ||
         (text_equal(job->options->mode, "append") && !aim_at_table(job, table, err)))
         return NULL;
-    json_auto_t *result = read_file(job, table, err);
+    json_t *result = read_file(job, table, err);
     if (!result && job->plan.is_delimited && is_malformed_csv(err) && job_tidy(job, err))
         result = read_file(job, table, err);
+    return result;
+}
+
+static json_t *run(struct job *job, const char *table, struct error *err)
+{
+    if (!check_options(job->options, err))
+        return NULL;
+    job->may_guess = table != NULL; /* an inspection may not read every value */
+    json_auto_t *result = open_and_read(job, table, err);
+    if (!result && job->has_guessed && text_after(err->sqlstate, "22")) {
+        job->may_guess = false;
+        plan_free(&job->plan);
+        job->plan = (struct plan){0};
+        result = open_and_read(job, table, err);
+    }
     return result ? report(job, table, result, err) : NULL;
 }
 

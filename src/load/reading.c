@@ -25,13 +25,14 @@ static const struct reading {
     unsigned traits;
     const char *pattern;
     const char *cleaned; /* what is cast, with $ for the value */
-    const char *shape;   /* a LIKE pattern for the usual spelling, which is quicker to test */
+    const char *quick; /* a function that reads the usual spelling, and gives NULL for any other */
 } table[] = {
     {"VARCHAR", READS_NOTHING, "", "NULL", NULL},
     {"BOOLEAN", READS_BOOLEAN, "(?i)true|false", "trim($)", NULL},
-    {"BIGINT", READS_NUMBER, "-?" WHOLE(18), "$", NULL},
+    {"BIGINT", READS_NUMBER, "-?" WHOLE(18), "$", "brood_as_bigint"},
     {"DOUBLE", READS_NUMBER | READS_POINT,
-     "-?((" WHOLE(14) "(\\.\\d+)?|\\.\\d+)" EXPONENT "|(?i:nan|inf|infinity))", "$", NULL},
+     "-?((" WHOLE(14) "(\\.\\d+)?|\\.\\d+)" EXPONENT "|(?i:nan|inf|infinity))", "$",
+     "brood_as_double"},
     {"BIGINT", READS_NUMBER | READS_POINT | READS_GROUPS, "[-−]?(" WHOLE(18) "|" GROUPED(",") ")",
      WITHOUT_COMMAS, NULL},
     {"DOUBLE", READS_NUMBER | READS_POINT | READS_GROUPS,
@@ -45,8 +46,8 @@ static const struct reading {
      "[-−]?((" WHOLE(14) "|" GROUPED("[." NO_BREAK "]") ")(,\\d+)?|" GROUPED(" ") ",\\d+)",
      WITHOUT_POINTS, NULL},
 
-    {"DATE", READS_TIME, ISO_DATE, "$", "____-__-__"},
-    {"TIMESTAMP", READS_TIME, ISO_DATE "([ T]" CLOCK ")?", "$", "____-__-_____:__:__"},
+    {"DATE", READS_TIME, ISO_DATE, "$", "brood_as_date"},
+    {"TIMESTAMP", READS_TIME, ISO_DATE "([ T]" CLOCK ")?", "$", "brood_as_timestamp"},
     {"TIMESTAMPTZ", READS_TIME, ISO_DATE "[ T]" CLOCK "(Z|[+-]\\d\\d(:?\\d\\d)?)", "$", NULL},
     {"TIME", READS_TIME, "\\d\\d?:\\d\\d:\\d\\d(\\.\\d{1,6})?", "$", NULL},
     {"DATE", READS_TIME | READS_DAY_FIRST, DAY_FIRST, PARSED("'%d/%m/%Y'"), NULL},
@@ -115,15 +116,14 @@ void reading_add_value(struct buffer *sql, readings one, const char *value, bool
         buffer_add_text(sql, value);
         return;
     }
-    buffer_add_text(sql, "CASE");
-    if (reading_of(one)->shape) {
-        buffer_printf(sql, " WHEN %s LIKE '%s' THEN ", value, reading_of(one)->shape);
-        add_cast(sql, reading_of(one), value, reading_of(one)->type);
-    }
-    buffer_add_text(sql, " WHEN ");
+    const char *quick = as_text ? NULL : reading_of(one)->quick;
+    if (quick)
+        buffer_printf(sql, "coalesce(%s(%s), ", quick, value);
+    buffer_add_text(sql, "CASE WHEN ");
     add_match(sql, reading_of(one), value);
     buffer_add_text(sql, " THEN ");
     add_cast(sql, reading_of(one), value, as_text ? "VARCHAR" : reading_of(one)->type);
     buffer_printf(sql, " WHEN trim(%s) <> '' THEN error('a value does not fit its column') END",
                   value);
+    buffer_add_text(sql, quick ? ")" : "");
 }

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/field.h"
 #include "base/text.h"
+#include "load/witness.h"
 #include "warehouse/uploads.h"
 
 #define HEAD_SIZE (2 * MIB) /* the longest row that DuckDB reads */
@@ -169,6 +170,40 @@ bool source_rewrite(struct source *source, const char *encoding, const char *del
     free(source->path);
     source->path = text_copy(field_text(stored, "path"));
     return source_read_head(source, err);
+}
+
+/* Witnesses */
+
+static bool store_bytes(const struct source *source, const struct buffer *bytes, char **path,
+                        struct error *err)
+{
+    struct upload *upload = upload_begin(source->warehouse, source->who, "copy", 0, err);
+    json_auto_t *stored = upload && upload_write(upload, bytes->data, bytes->length, err)
+                              ? upload_finish(upload, err)
+                              : NULL;
+    upload_free(upload);
+    *path = text_copy(field_text(stored, "path"));
+    return stored != NULL;
+}
+
+bool source_store_witnesses(const struct source *source, char **path, struct error *err)
+{
+    gzFile file = open_source(source, err);
+    struct witnesses *witnesses = witnesses_new();
+    struct buffer text = {0};
+    bool ok = file != NULL;
+    bool may_have = true;
+    while (ok && may_have && !gzeof(file)) {
+        /* A record that is not whole yet is scanned again, so the text is doubled each time. */
+        ok = read_more(file, &text, MAX(CHUNK, text.length), err);
+        may_have = witnesses_take(witnesses, &text);
+    }
+    const struct buffer *found = may_have && text.length == 0 ? witnesses_finish(witnesses) : NULL;
+    ok = ok && (!found || store_bytes(source, found, path, err));
+    buffer_free(&text);
+    witnesses_free(witnesses);
+    gzclose(file);
+    return ok;
 }
 
 void source_free(struct source *source)

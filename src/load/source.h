@@ -25,6 +25,10 @@ MUST_USE bool source_read_head(struct source *source, struct error *err);
 MUST_USE bool source_rewrite(struct source *source, const char *encoding, const char *delimiter,
                              struct error *err);
 
+/* Stores a JSON file's witnesses (see witness.h) as a new upload, and sets `*path`, which the
+ * caller frees. That stays NULL if the file can have none. */
+MUST_USE bool source_store_witnesses(const struct source *source, char **path, struct error *err);
+
 void source_free(struct source *source);
 
 #endif

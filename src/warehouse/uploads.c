@@ -15,8 +15,9 @@
 #include "config/config.h"
 #include "warehouse/call.h"
 
-#define PATH_PREFIX "/brood/uploads/" /* which a duckling's shim serves */
-#define LIFETIME    HOUR
+#define PATH_PREFIX  "/brood/uploads/" /* which a duckling's shim serves */
+#define LIFETIME     HOUR
+#define WRITE_BEHIND (8 * MIB)
 
 struct upload {
     struct warehouse *warehouse;
@@ -72,6 +73,9 @@ struct upload *upload_begin(struct warehouse *warehouse, const struct principal 
 
 bool upload_write(struct upload *upload, const void *bytes, size_t length, struct error *err)
 {
+    /* The disk writes while the rest arrives, so that little is left for the sync. */
+    if (upload->size / WRITE_BEHIND != (upload->size + length) / WRITE_BEHIND)
+        sync_file_range(upload->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     upload->size += length;
     return check_size(upload->warehouse, upload->size, err) &&
            (file_write_all(upload->fd, bytes, length) ||

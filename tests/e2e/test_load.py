@@ -141,6 +141,44 @@ def test_late_values_in_json_and_in_a_nameless_column_are_kept(load, connection)
     assert connection.rows("FROM t WHERE a = 2") == [(2, "x")]
 
 
+UUID = '"00000000-0000-4000-8000-000000000000"'
+EARLY_AND_LATE = [
+    [
+        ("1", "1.5"),
+        ("1", '"1"'),
+        ('"a"', "1"),
+        ("null", "true"),
+        ("null", "nan"),
+        ("1", "9223372036854775808"),
+        ("1", "18446744073709551616"),
+        ("[1]", "[1, -1]"),
+        ("[-1]", "[-9223372036854775809]"),
+        ("[]", "[[1], [2.5]]"),
+        ('{"a": 1}', '{"a": 1, "b\\"": {"c": "}\\\\"}}'),
+        ('[{"a": 1}, {"b": 1}]', '[{"b": [1]}]'),
+        ('["2024-01-02"]', '["2024-01-03"]'),
+    ],
+    [('["2024-01-02"]', '["2024-02-30"]')],
+    [('["10:00:00"]', '["2024-01-02 10:00:00"]')],
+    [(UUID, '"none"')],
+]
+
+
+@pytest.mark.parametrize("pairs", EARLY_AND_LATE)
+@pytest.mark.parametrize("frame", [("", "\n", ""), ("[\n", ",\n", "]\n")])
+def test_a_large_json_file_has_the_types_of_a_small_one(load, connection, pairs, frame):
+    def record(changed):
+        members = (f'"c{i}": {pair[i == changed]}' for i, pair in enumerate(pairs))
+        return "{" + ", ".join(members) + f', "filler": "{"x" * 1000}"' + "}"
+
+    def outcome(count):
+        records = [record(None)] * count + [record(i) for i in range(len(pairs))]
+        load(frame[0] + frame[1].join(records) + frame[2], "--replace")
+        return types(connection), connection.rows(f"SELECT t::TEXT FROM t OFFSET {count - 1}")
+
+    assert outcome(2500) == outcome(1)
+
+
 def test_json_integers_of_both_signs_are_bigint(load, connection):
     load('{"a": -1}\n{"a": 1}\n')
     assert types(connection) == ["BIGINT"]
