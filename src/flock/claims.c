@@ -170,6 +170,14 @@ bool claims_report(struct flocks *flocks, struct flock *flock, struct error *err
     return ok;
 }
 
+void claims_report_all(struct flocks *flocks)
+{
+    struct error ignored;
+    struct flock *flock = flocks->flocks;
+    while (flock && claims_report(flocks, flock, &ignored))
+        flock = flock->hh.next;
+}
+
 void claim_note_hint(const struct hint *hint, bool is_here)
 {
     struct slot *slot = hint->slot;
@@ -258,10 +266,7 @@ void claims_sweep(struct flocks *flocks)
         flocks->review_at = clock_steady() + REVIEW_PERIOD;
         review(flocks);
     }
-    struct error ignored;
     pthread_mutex_lock(&flocks->mutex);
-    struct flock *flock = flocks->flocks;
-    while (flock && claims_report(flocks, flock, &ignored))
-        flock = flock->hh.next;
+    claims_report_all(flocks);
     pthread_mutex_unlock(&flocks->mutex);
 }

@@ -110,6 +110,7 @@ void claim_note_hint(const struct hint *hint, bool is_here);
 
 /* Writes the flock's news to the catalog. Unlocks meanwhile. What fails is tried again later. */
 bool claims_report(struct flocks *flocks, struct flock *flock, struct error *err);
+void claims_report_all(struct flocks *flocks);
 
 /* The slot is no longer this node's. Its duckling stops once its sessions have left. */
 void slot_vacate(struct flocks *flocks, struct flock *flock, struct slot *slot);

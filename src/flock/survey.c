@@ -51,6 +51,7 @@ json_t *flocks_survey_here(struct flocks *flocks)
                                   show_slot(flocks, flock, slot));
         }
     }
+    claims_report_all(flocks); /* so that whoever has seen a replica idle is also placed on it */
     pthread_mutex_unlock(&flocks->mutex);
     return by_account;
 }

@@ -171,9 +171,11 @@ def _decode_row(body: bytes) -> tuple[bytes | None, ...]:
 class Client:
     """Starts as a bare socket; `log_in` is optional."""
 
-    def __init__(self, address: tuple[str, int]) -> None:
+    def __init__(self, address: tuple[str, int], source: str | None = None) -> None:
         self.address = address
-        self.socket = socket.create_connection(address)
+        self.socket = socket.create_connection(
+            address, source_address=(source, 0) if source else None
+        )
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.parameters: dict[str, str] = {}
         self.cancel_key = b""

@@ -18,6 +18,7 @@ interface Duckling {
   lag_seconds: number;
   cpu_seconds: number;
   memory_bytes: number;
+  node?: string;
 }
 
 interface ActiveAccount {
@@ -38,6 +39,7 @@ function Tile({ duckling }: { duckling: Duckling }) {
     ...(type === "read_scaling" && { Lag: duration(duckling.lag_seconds) }),
     CPU: duration(duckling.cpu_seconds),
     Memory: bytes(duckling.memory_bytes),
+    ...(duckling.node && { Node: duckling.node }),
   };
   return (
     <li class={`duckling ${status}`} aria-label={id}>
