@@ -8,9 +8,9 @@
 #include "meter/meter.h"
 #include "pg/message.h"
 #include "session/cache.h"
+#include "session/habits.h"
 #include "session/history.h"
 #include "session/hollow.h"
-#include "session/jsonb.h"
 #include "session/replay.h"
 #include "session/shelf.h"
 #include "session/visit.h"
@@ -104,7 +104,7 @@ static bool attempt_open(struct session *session, void *argument, struct error *
     struct portal *portal = argument;
     const struct query *query = portal_subject(portal);
     if (!meter_take_turn(session->meter, err) || !transaction_start_engine(session, err) ||
-        !jsonb_check(session, query, err) || !replay_check(session, query, err) ||
+        !habits_check(session, query, err) || !replay_check(session, query, err) ||
         !shelf_lend(session, query, true, err))
         return false;
     portal->result = result_open(query->statement, portal->arguments,
@@ -140,6 +140,8 @@ bool portal_open(struct session *session, struct portal *portal, struct error *e
         (!traits->writes || result_set_aside(portal->result, err) || visit_explain(session, err)) &&
         hollow_settle(session, portal, err);
     transaction_record(session, traits, ok ? NULL : err);
+    if (ok)
+        habits_warn(session, portal_subject(portal));
     return ok || stands_all_the_same(session, portal, err);
 }
 

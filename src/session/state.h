@@ -37,7 +37,7 @@ struct session {
     uint64_t row_limit;
     char *first_path;     /* the engine's search path at the start, for DISCARD ALL */
     bool has_temporaries; /* objects or variables, possibly */
-    bool has_jsonb;       /* see jsonb.h */
+    bool has_jsonb;       /* see habits.h */
 
     bool is_last;  /* nothing follows the running statement before an implicit commit */
     bool skipping; /* to the next Sync, after an error */

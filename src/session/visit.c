@@ -4,7 +4,7 @@
 #include "engine/result.h"
 #include "meter/meter.h"
 #include "session/cache.h"
-#include "session/jsonb.h"
+#include "session/habits.h"
 #include "workspace/guest.h"
 
 bool visit_begin(struct session *session, struct lexer sql, bool writes, struct error *err)
@@ -56,7 +56,7 @@ bool visit_attempt(struct session *session,
         if (can_list_again(session, err) && guest_check(session->guest, err) &&
             restart(session, err))
             continue;
-        if (jsonb_is_missed(err) && jsonb_define(session, err))
+        if (habits_supply_jsonb(session, err))
             continue;
         meter_drop_turn(session->meter); /* mending may wait for a lease */
         if (!guest_mend(session->guest, session->transaction.has_run ? NULL : restart, session,

@@ -162,6 +162,10 @@ QUERIES = {
         SELECT to_char(TIMESTAMP '2026-03-01 14:05:09', 'YYYY-MM-DD"T"HH24:MI:SS Mon Dy %') AS a,
                to_date('20260301', 'YYYYMMDD') AS b,
                to_timestamp('2026-03-01 14:05:09.250000', 'YYYY-MM-DD HH24:MI:SS.US') AS c""",
+    "sizes and lists as text": """
+        SELECT pg_size_pretty(n), array_to_string(ARRAY[1, NULL], ',', '*') AS a,
+               array_to_string(ARRAY(SELECT amname FROM pg_am WHERE oid = 2), ',') AS b
+        FROM unnest('{0,10239,10240,10000000,10485247,10485248,50000000000000}'::int8[]) _(n)""",
     # The kinds of query with which Metabase syncs a database.
     "tables with estimates": f"""
         SELECT n.nspname AS schema, c.relname AS name, d.description, s.relname IS NULL AS unknown
@@ -257,6 +261,9 @@ def test_what_is_missing_is_named(shop):
         shop.execute("SELECT * FROM pg_catalog.pg_absent")
     with refused("0A000", "cross-database"):
         shop.execute("SELECT * FROM other.information_schema.tables")
+    with refused("0A000", "cross-database"):
+        shop.execute("SELECT 'other.shop.orders'::regclass")
+    assert shop.value("SELECT 'my_db.shop.orders'::regclass") == "shop.orders"
     assert shop.value("SELECT count(*) FROM my_db.information_schema.views") == 1
 
 

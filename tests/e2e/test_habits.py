@@ -48,3 +48,12 @@ def test_jsonb_is_json(account, connection):
     assert reader.rows("SELECT x::jsonb, typeof(y) FROM t") == [({"a": 1}, "JSON[]")]
     with refused("22P02"):
         connection.execute("SELECT 'x'::jsonb")
+
+
+def test_a_column_that_will_round_draws_a_warning(connection):
+    warnings = []
+    connection.add_notice_handler(lambda notice: warnings.append(notice.message_primary))
+    connection.execute("CREATE TABLE t(decimal int, exact numeric(20, 6))")
+    assert warnings == []
+    connection.execute("ALTER TABLE t ADD price NUMERIC NOT NULL")
+    assert ["3 decimals" in warning for warning in warnings] == [True]

@@ -18,6 +18,7 @@ CREATE MACRO to_regclass(_name) AS
  FROM (SELECT lower(name), lower(schema), rank, oid
        FROM brood_relations()) _(_key, _schema, _rank, _value)
  WHERE _key = brood_name_parts(_name)[-1]
+   AND brood_is_current(coalesce(brood_name_parts(_name)[-3], system.main.current_database()))
    AND coalesce(_schema = brood_name_parts(_name)[-2], _rank IS NOT NULL));
 
 CREATE MACRO brood_from_regclass

@@ -12,6 +12,13 @@ CREATE MACRO pg_is_in_recovery() AS false;
 -- There are no advisory locks, but pools release them all between users.
 CREATE MACRO pg_advisory_unlock_all() AS NULL::text;
 
+CREATE MACRO pg_size_pretty(_bytes) AS
+CASE WHEN abs(_bytes) < 10240 THEN _bytes || ' bytes'
+     WHEN abs(_bytes) < 10239.5 * 1024 THEN round(_bytes / 1024)::int8 || ' kB'
+     WHEN abs(_bytes) < 10239.5 * 1024 ** 2 THEN round(_bytes / 1024 ** 2)::int8 || ' MB'
+     WHEN abs(_bytes) < 10239.5 * 1024 ** 3 THEN round(_bytes / 1024 ** 3)::int8 || ' GB'
+     ELSE round(_bytes / 1024 ** 4)::int8 || ' TB' END;
+
 -- Text
 
 -- DuckDB's, as a constant because a lambda cannot hold a subquery.

@@ -26,8 +26,9 @@ FROM brood_relations();
 
 -- Takes pg_class's place in a statement that asks for reltuples. Counts cannot be kept.
 CREATE MACRO brood_counted_pg_class() AS TABLE
-SELECT c.* REPLACE (coalesce(row_count, CASE relkind WHEN 'i' THEN 0 WHEN 'S' THEN 1 ELSE -1 END)::real
-                    AS reltuples)
+SELECT c.* REPLACE (
+    coalesce(row_count, CASE relkind WHEN 'i' THEN 0 WHEN 'S' THEN 1 ELSE -1 END)::real
+    AS reltuples)
 FROM pg_class() c LEFT JOIN brood_row_counts() USING (oid);
 
 CREATE MACRO pg_attribute() AS TABLE
@@ -100,7 +101,8 @@ CREATE MACRO pg_description() AS TABLE
 SELECT object AS objoid, catalog AS classoid, part AS objsubid, comment AS description
 FROM (FROM brood_comments()
       UNION ALL
-      SELECT relation, 1259::uint32, number, comment FROM brood_columns() WHERE comment IS NOT NULL);
+      SELECT relation, 1259::uint32, number, comment FROM brood_columns()
+      WHERE comment IS NOT NULL);
 
 -- A macro takes and returns whatever it is given, which Postgres calls "any".
 CREATE MACRO pg_proc() AS TABLE
