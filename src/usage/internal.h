@@ -34,7 +34,7 @@ struct usage {
     struct limited *limited;
 
     pthread_mutex_t saving; /* also guards the next */
-    json_t *grown;          /* the accounts whose history has grown since it was trimmed, as keys */
+    json_t *grown;          /* by account: about how many rows it has gained since it was trimmed */
 
     int64_t expired_at;
 };

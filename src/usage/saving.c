@@ -52,7 +52,8 @@ static void save_entry(struct usage *usage, struct catalog *saved, const char *o
                   bill->cpu_time, bill->uptime, bill->statements, bill->cache_hits);
     if (entry->records.length == 0 || usage->config->history_rows == 0)
         return;
-    json_object_set_new(usage->grown, entry->account_id.text, json_true());
+    const char *id = entry->account_id.text;
+    json_object_set_new(usage->grown, id, json_integer(field_integer(usage->grown, id) + MAX(bill->statements, 1)));
     struct reader reader = reader_of(entry->records.data, entry->records.length);
     for (struct query_record record; reader.left > 0 && query_record_decode(&reader, &record);)
         save_record(saved, organization_id, entry, &record);
@@ -115,20 +116,27 @@ void entries_save(struct usage *usage, struct entries *entries)
     commit(saved);
 }
 
-/* Each is a transaction of its own, since another node may be trimming in another order. */
+/* Each is a transaction of its own, since another node may be trimming in another order. It reads all
+ * that stays, so where many nodes do it each waits for some growth. */
 void saved_trim(struct usage *usage)
 {
+    int64_t most = usage->config->history_rows;
+    int64_t slack = usage->config->catalog ? most / 100 : 0;
     pthread_mutex_lock(&usage->saving);
     struct catalog *saved = catalog_borrow(usage->saved);
     const char *account_id;
-    const json_t *unused;
-    json_object_foreach (usage->grown, account_id, unused)
+    const json_t *added;
+    void *next;
+    json_object_foreach_safe (usage->grown, next, account_id, added) {
+        if (json_integer_value(added) <= slack)
+            continue;
         catalog_run(saved,
                     "DELETE FROM queries WHERE account_id = $1 AND started_at <= ("
                     "  SELECT started_at FROM queries WHERE account_id = $1"
                     "  ORDER BY started_at DESC LIMIT 1 OFFSET $2)",
-                    "sI", account_id, usage->config->history_rows);
-    json_object_clear(usage->grown);
+                    "sI", account_id, most);
+        json_object_del(usage->grown, account_id);
+    }
     commit(saved);
     pthread_mutex_unlock(&usage->saving);
 }

@@ -38,7 +38,7 @@ static void stop(struct errand *errand, const char *sqlstate, const char *reason
         duckling_kill(errand->duckling);
 }
 
-static bool is_revoked(const struct errand *errand)
+static void check_rights(struct errand *errand)
 {
     const struct principal *who = errand->call->who;
     struct catalog *catalog = catalog_borrow(errand->call->warehouse->catalogs);
@@ -47,8 +47,11 @@ static bool is_revoked(const struct errand *errand)
         catalog_row(catalog, "SELECT 1 FROM tokens WHERE id = $1", "i", &who->token_id) &&
         (!id_is_set(&errand->source_id) ||
          sources_find_id(catalog, &who->scope, &errand->source_id, &ignored));
+    if (!catalog_ok(catalog, &ignored))
+        stop(errand, SQLSTATE_CONNECTION_FAILURE, "could not read the catalog to check the token");
+    else if (!allowed)
+        stop(errand, SQLSTATE_INSUFFICIENT_PRIVILEGE, "the token or the database was revoked");
     catalog_return(catalog);
-    return !allowed;
 }
 
 static void watch(struct errand *errand)
@@ -61,8 +64,8 @@ static void watch(struct errand *errand)
         stop(errand, SQLSTATE_QUERY_CANCELED, "it took longer than the token's statement timeout");
     else if (errand->room && fstat(errand->file_fd, &file) == 0 && file.st_size > errand->room)
         stop(errand, SQLSTATE_CONFIGURED_LIMIT, "the file outgrew the room that it had");
-    else if (is_revoked(errand))
-        stop(errand, SQLSTATE_INSUFFICIENT_PRIVILEGE, "the token or the database was revoked");
+    else
+check_rights(errand);
 }
 
 void errands_watch(struct warehouse *warehouse)

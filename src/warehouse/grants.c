@@ -29,7 +29,7 @@ const json_t *grants_of(struct catalog *catalog, const json_t *share)
         "  CASE WHEN role_id IS NULL THEN 'user' ELSE 'role' END AS grantee_type,"
         "  privilege, schema_name, granted_at "
         "FROM share_grants LEFT JOIN accounts ON accounts.id = account_id "
-        "LEFT JOIN roles ON roles.id = role_id WHERE share_id = $1 ORDER BY 1, 2, 3, 4",
+        "LEFT JOIN roles ON roles.id = role_id WHERE share_id = $1 ORDER BY 1, 2, 3, 4 NULLS FIRST",
         "s", field_text(share, "id"));
 }
 

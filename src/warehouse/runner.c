@@ -77,9 +77,12 @@ static bool watch(void *context, const json_t *progress, struct error *err)
     bool ok = (cluster_is_serving(run->warehouse->cluster, err) &&
                check_standing(catalog, run->sync, run->id.text, &token, err)) ||
               error_prefix(err, "the run was stopped");
-    if (progress)
-        catalog_run(catalog, "UPDATE sync_runs SET row_count = $2 WHERE id = $1", "iI", &run->id,
-                    field_integer(progress, "rows"));
+    if (progress) {
+        struct error ignored;
+        catalog_begin_casual(catalog, NULL);
+        catalog_queue(catalog, "UPDATE sync_runs SET row_count = $2 WHERE id = $1", "iI", &run->id, field_integer(progress, "rows"));
+        bool shown UNUSED = catalog_commit(catalog, &ignored);
+    }
     catalog_return(catalog);
     return ok;
 }
