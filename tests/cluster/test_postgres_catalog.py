@@ -10,6 +10,7 @@ from support.checks import eventually
 from support.client import run
 from support.cluster import Cluster
 from support.paths import BROOD
+from support.sharing import Shared
 
 OURS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'brood'"
 
@@ -188,3 +189,11 @@ def test_writers_on_all_nodes_take_turns(start_cluster):
             body = {"username": name}
             replies = [pool.submit(cluster.admin.http, "POST", "/v1/users", body) for _ in range(9)]
             assert sorted(reply.result().status for reply in replies) == [200] + [409] * 8
+
+
+def test_a_draft_names_its_node(cluster, catalog):
+    catalog.execute("CREATE TABLE drafted (node_id text)")
+    note = "INSERT INTO drafted SELECT node_id FROM snapshots WHERE id = NEW.id AND kind = 'draft'"
+    with trigger(catalog, "INSERT ON snapshots", note):
+        Shared(cluster, "(INCLUDE_PATTERN 'main.open')")
+    assert catalog.rows("SELECT DISTINCT * FROM drafted") == catalog.rows("SELECT id FROM nodes")
