@@ -78,7 +78,7 @@ fuzz: packages-lint build-fuzz/build.ninja
 	@cmake --build build-fuzz --target fuzzers
 	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_SEED) $(ARGS)
 
-bench: all venv
+bench: all venv .deps/minio/bin/minio
 	@cmake --build build --target bench_driver
 	$(venv)/bin/python -m bench $(ARGS)
 
