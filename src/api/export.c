@@ -1,11 +1,9 @@
 /* Making an export, and reading it by ranges. */
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "api/exchange.h"
 #include "base/error.h"
 #include "base/field.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "warehouse/exports.h"
@@ -74,8 +72,8 @@ static ssize_t produce(void *context, char *bytes, size_t size)
                                           &who, &err) &&
                    exports_check(exchange->warehouse, &who, &download->file, &err);
     principal_clear(&who);
-    ssize_t got = allowed ? pread(download->file.fd, bytes,
-                                  MIN(size, download->end - download->next), (off_t)download->next)
+    ssize_t got = allowed ? exports_read(exchange->warehouse, &download->file, bytes, size,
+                                         download->next, download->end)
                           : -1;
     download->next += (uint64_t)MAX(got, 0);
     return got > 0 ? got : -1;
@@ -123,7 +121,7 @@ static void finish(struct exchange *exchange)
 {
     struct download *download = exchange->state;
     if (download)
-        file_close(&download->file.fd);
+        exports_close(&download->file);
     free(download);
 }
 

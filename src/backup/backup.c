@@ -82,7 +82,7 @@ static void settle_head(const struct mirror *mirror, struct catalog *catalog, co
     record_save(catalog, &record);
 }
 
-/* Uploads last an hour, and are not worth keeping. */
+/* Uploads and exports last an hour, and are not worth keeping. */
 static bool settle_draft(const struct mirror *mirror, struct error *err)
 {
     struct catalog *catalog = catalog_borrow(mirror->draft);
@@ -93,6 +93,7 @@ static bool settle_draft(const struct mirror *mirror, struct error *err)
     json_array_foreach (heads, i, head)
         settle_head(mirror, catalog, head);
     catalog_run(catalog, "DELETE FROM uploads", "");
+    catalog_run(catalog, "DELETE FROM exports", "");
     catalog_run(catalog, "DELETE FROM snapshots WHERE kind = $1", "s", SNAPSHOT_DRAFT);
     bool ok = catalog_commit(catalog, err);
     catalog_return(catalog);

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -62,6 +63,21 @@ int file_open_folder(int dir_fd, const char *name, struct error *err)
     if (fd < 0)
         error_set_errno(err, errno, "could not open folder \"%s\"", name);
     return fd;
+}
+
+bool file_prune_folder(int dir_fd, bool (*keep)(void *context, const char *name), void *context)
+{
+    struct dirent **entries = NULL;
+    int count = scandirat(dir_fd, ".", &entries, NULL, NULL);
+    bool ok = count >= 0;
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (name[0] != '.' && !(keep && keep(context, name)))
+            ok &= unlinkat(dir_fd, name, 0) == 0;
+        free(entries[i]);
+    }
+    free(entries);
+    return ok;
 }
 
 void file_close(int *fd)

@@ -23,6 +23,9 @@ MUST_USE bool file_replace(int dir_fd, const char *name, const void *bytes, size
 /* Opens a folder, creating it with mode 0700 if it is missing. Returns -1 on failure. */
 MUST_USE int file_open_folder(int dir_fd, const char *name, struct error *err);
 
+/* Removes the folder's files, but for those to `keep`, which may be NULL. Sets errno on failure. */
+bool file_prune_folder(int dir_fd, bool (*keep)(void *context, const char *name), void *context);
+
 /* Closes `*fd` unless it is -1, and sets it to -1. */
 void file_close(int *fd);
 

@@ -281,6 +281,8 @@ bool config_load(struct config *config, char *const *arguments, struct error *er
 
     if (!config->data)
         return error_set(err, SQLSTATE_CONFIG_FILE_ERROR, "no data folder: pass --data DIR");
+    if (!config->catalog != !config->store)
+        return error_set(err, SQLSTATE_CONFIG_FILE_ERROR, "--catalog and --store go together");
     if (!config->tls_cert != !config->tls_key)
         return error_set(err, SQLSTATE_CONFIG_FILE_ERROR, "--tls-cert and --tls-key go together");
     return true;

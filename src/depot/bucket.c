@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "config/config.h"
 #include "s3/s3.h"
+#include "store/objects.h"
 
 #define MOST_IDLE     32 /* connections */
 #define FIRST_PAUSE   (20 * MILLISECOND)
@@ -134,8 +135,7 @@ static bool end(struct effort *effort, bool ok, struct error *err)
         error_is(err, SQLSTATE_SERIALIZATION_FAILURE))
         return ok;
     struct error cause = *err;
-    return error_set(err, SQLSTATE_CONNECTION_FAILURE, "could not use the store: %s",
-                     cause.message);
+    return error_set(err, SQLSTATE_IO_ERROR, STORE_FAILURE ": %s", cause.message);
 }
 
 bool bucket_read(struct bucket *bucket, const char *key, uint64_t offset, size_t length,

@@ -2,7 +2,7 @@
  * thread; blocks.
  *
  * A request is tried again until `store_timeout` has passed. A missing object is 42704, one that is
- * not new 40001, and every other failure 08006. */
+ * not new 40001, and every other failure 58030. */
 #ifndef BROOD_DEPOT_BUCKET_H
 #define BROOD_DEPOT_BUCKET_H
 

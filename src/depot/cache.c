@@ -1,5 +1,4 @@
 /* Which copies and pieces there are, and which must go. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -17,19 +16,8 @@
 
 static bool empty_folder(int folder, struct error *err)
 {
-    struct dirent **entries;
-    int count = scandirat(folder, ".", &entries, NULL, NULL);
-    if (count < 0)
-        return error_set_errno(err, errno, "could not list folder \"" FOLDER "\"");
-    bool ok = true;
-    for (int i = 0; i < count; i++) {
-        struct id id = id_parse(entries[i]->d_name);
-        if (id_is_set(&id) && unlinkat(folder, id.text, 0) != 0)
-            ok = error_set_errno(err, errno, "could not empty folder \"" FOLDER "\"");
-        free(entries[i]);
-    }
-    free(entries);
-    return ok;
+    return file_prune_folder(folder, NULL, NULL) ||
+           error_set_errno(err, errno, "could not empty folder \"" FOLDER "\"");
 }
 
 static bool punch_slot(int fd, uint32_t slot)

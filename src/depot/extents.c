@@ -190,7 +190,7 @@ bool extents_read_slots(struct depot *depot, const struct id *segment, uint32_t 
 }
 
 bool extents_read_bytes(struct depot *depot, const struct id *object, uint64_t offset,
-                        struct buffer *out, struct error *err)
+                        uint64_t length, struct buffer *out, struct error *err)
 {
     struct catalog *catalog = catalog_borrow(depot->catalogs);
     const json_t *row = json_array_get(list_around(catalog, object, offset), 0);
@@ -207,8 +207,9 @@ bool extents_read_bytes(struct depot *depot, const struct id *object, uint64_t o
     struct buffer parts = {0};
     uint32_t first = (uint32_t)((offset - extent.start) / BLOCK_SIZE);
     size_t skip = (offset - extent.start) % BLOCK_SIZE;
-    ok = first < extent.count && offset - extent.start < extent.bytes
-             ? extent_get(depot, &extent, first, extent.count - first, &parts, err)
+    uint32_t count = (uint32_t)MIN(extent.count - first, howmany(skip + length, BLOCK_SIZE));
+    ok = offset - extent.start < extent.bytes
+             ? extent_get(depot, &extent, first, count, &parts, err)
              : format_damaged(&format, extent.id.text, "its row is invalid", err);
     if (ok)
         buffer_add(out, parts.data + skip, parts.length - skip);

@@ -46,9 +46,10 @@ MUST_USE bool extent_delete_object(struct depot *depot, const struct id *id, str
 MUST_USE bool extents_read_slots(struct depot *depot, const struct id *segment, uint32_t slot,
                                  uint32_t count, struct buffer *out, struct error *err);
 
-/* Appends the bytes of a WAL or a file from `offset` to the end of the extent that has them. */
+/* Appends the bytes of a WAL or a file from `offset` on: `length` of them and the rest of the last
+ * part, but only as far as one extent has them. */
 MUST_USE bool extents_read_bytes(struct depot *depot, const struct id *object, uint64_t offset,
-                                 struct buffer *out, struct error *err);
+                                 uint64_t length, struct buffer *out, struct error *err);
 
 /* Leaves all of an object's extents to be deleted. Returns their size. */
 uint64_t extents_drop(struct catalog *catalog, const struct id *object);

@@ -1,13 +1,10 @@
 /* Giving back space in the bucket. An extent is first dropped, which hides it from readers, and
  * deleted once `store_grace` has passed. Every step is safe beside another node's collector. */
-#include <stdatomic.h>
-
 #include "base/clock.h"
 #include "base/field.h"
-#include "base/memory.h"
-#include "base/thread.h"
 #include "config/config.h"
 #include "depot/extents.h"
+#include "depot/parallel.h"
 #include "depot/tails.h"
 
 #define DELETERS         8
@@ -138,44 +135,33 @@ bool reclaim_trim(struct objects *objects, const struct id *id, const struct slo
     return ok;
 }
 
-/* Deleting a list of extents, with several threads. */
 struct deletion {
     struct depot *depot;
     const json_t *rows;
-    atomic_size_t next;
-    atomic_bool has_failed;
-    struct error *err; /* for the first thread that fails */
 };
 
-static void delete_some(void *argument)
+static bool delete_extent(void *context, size_t index, struct error *err)
 {
-    struct deletion *deletion = argument;
+    const struct deletion *deletion = context;
+    struct id id = field_id(json_array_get(deletion->rows, index), "id");
+    if (!extent_delete_object(deletion->depot, &id, err))
+        return false;
     struct catalog *catalog = catalog_borrow(deletion->depot->catalogs);
-    const json_t *row;
-    while (!deletion->has_failed && (row = json_array_get(deletion->rows, deletion->next++))) {
-        struct id id = field_id(row, "id");
-        struct error err;
-        bool ok = extent_delete_object(deletion->depot, &id, &err);
-        if (ok)
-            catalog_row(catalog, "DELETE FROM extents WHERE id = $1 RETURNING id", "i", &id);
-        if (!(ok && catalog_ok(catalog, &err)) && !atomic_exchange(&deletion->has_failed, true))
-            *deletion->err = err;
-    }
+    catalog_row(catalog, "DELETE FROM extents WHERE id = $1 RETURNING id", "i", &id);
+    bool ok = catalog_ok(catalog, err);
     catalog_return(catalog);
+    return ok;
 }
 
 static bool delete_batch(struct depot *depot, int64_t dropped_by, size_t *count, struct error *err)
 {
     struct catalog *catalog = catalog_borrow(depot->catalogs);
-    struct deletion deletion = {depot, .err = err};
-    deletion.rows = catalog_rows(catalog, "SELECT id FROM extents WHERE dropped_at <= $1 LIMIT $2",
-                                 "II", dropped_by, (int64_t)DELETION_BATCH);
-    *count = json_array_size(deletion.rows);
-    struct pool *deleters = pool_new(DELETERS);
-    for (size_t i = 0; i < MIN(*count, DELETERS); i++)
-        pool_run(deleters, delete_some, &deletion);
-    pool_free(deleters);
-    bool ok = !deletion.has_failed && catalog_ok(catalog, err);
+    const json_t *rows =
+        catalog_rows(catalog, "SELECT id FROM extents WHERE dropped_at <= $1 LIMIT $2", "II",
+                     dropped_by, (int64_t)DELETION_BATCH);
+    *count = json_array_size(rows);
+    bool ok = catalog_ok(catalog, err) &&
+              parallel_run(DELETERS, *count, delete_extent, &(struct deletion){depot, rows}, err);
     catalog_return(catalog);
     return ok;
 }
@@ -218,13 +204,15 @@ static bool drop_strays(struct depot *depot, struct error *err)
     return ok;
 }
 
-/* What a collector did not finish moving there from a tail. */
-static bool drop_unfinished_archives(struct depot *depot, struct error *err)
+/* Files that have expired, and what a collector did not finish moving from a tail. */
+static bool drop_leftovers(struct depot *depot, struct error *err)
 {
     struct catalog *catalog = catalog_borrow(depot->catalogs);
     catalog_rows(catalog,
-                 "UPDATE extents SET dropped_at = $1 WHERE kind = '" EXTENT_OF_WAL "' "
-                 "AND is_stored = 0 AND dropped_at IS NULL RETURNING id",
+                 "UPDATE extents SET dropped_at = $1 WHERE dropped_at IS NULL AND ("
+                 "  kind = '" EXTENT_OF_WAL "' AND is_stored = 0 OR"
+                 "  kind = '" EXTENT_OF_FILE "' AND object_id NOT IN (SELECT id FROM kept_files)"
+                 ") RETURNING id",
                  "I", clock_wall());
     bool ok = catalog_ok(catalog, err);
     catalog_return(catalog);
@@ -234,6 +222,6 @@ static bool drop_unfinished_archives(struct depot *depot, struct error *err)
 bool reclaim_finish(struct objects *objects, struct error *err)
 {
     struct depot *depot = depot_of(objects);
-    return drop_unfinished_archives(depot, err) && drop_strays(depot, err) &&
-           delete_dropped(depot, err) && tails_archive(depot, err);
+    return drop_leftovers(depot, err) && drop_strays(depot, err) && delete_dropped(depot, err) &&
+           tails_archive(depot, err);
 }

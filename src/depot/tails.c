@@ -38,7 +38,8 @@ bool tails_read(struct depot *depot, const struct wal_prefix *wanted, uint64_t o
         buffer_add(out, json_string_value(content) + skip, json_string_length(content) - skip);
     bool ok = catalog_ok(catalog, err);
     catalog_return(catalog);
-    return ok && (is_in_tail || extents_read_bytes(depot, &wanted->object, offset, out, err));
+    return ok && (is_in_tail || extents_read_bytes(depot, &wanted->object, offset,
+                                                   wanted->length - offset, out, err));
 }
 
 static bool replace_rows(struct catalog *catalog, const struct extent *extent, struct error *err)

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "shim/internal.h"
+#include "store/objects.h"
 
 static const struct folder *const folders[] = {&lent_folder, &volume_folder, &spill_folder,
                                                &upload_folder};
@@ -30,7 +31,7 @@ int fail_with_error(const struct error *err)
     log_error("file access failed", err, "{}");
     if (error_is(err, SQLSTATE_FEATURE_NOT_SUPPORTED))
         return fail_with(EMEDIUMTYPE);
-    if (error_is(err, SQLSTATE_CONNECTION_FAILURE))
+    if (error_is(err, SQLSTATE_CONNECTION_FAILURE) || text_after(err->message, STORE_FAILURE))
         return fail_with(EREMOTEIO);
     return fail_with(error_is(err, SQLSTATE_DATA_CORRUPTED) ? EUCLEAN : EIO);
 }

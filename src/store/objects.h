@@ -14,6 +14,9 @@ struct objects {
     const struct objects_methods *methods;
 };
 
+/* How the message begins when a cluster's bucket is out of reach, or refuses. */
+#define STORE_FAILURE "could not use the store"
+
 enum object_kind {
     OBJECT_SEGMENT,
     OBJECT_WAL,

@@ -19,6 +19,8 @@ static bool check_name_is_free(struct call *call, const char *name, struct error
 /* What DuckDB takes for a fault of its own, or dies of, is here a fault of the file. */
 static bool blame_file(struct error *err)
 {
+    if (strstr(err->message, STORE_FAILURE))
+        return false;
     if (error_is(err, SQLSTATE_CRASH_SHUTDOWN))
         error_set(err, SQLSTATE_DATA_EXCEPTION, "DuckDB stopped while it read the file");
     else if (text_after(err->sqlstate, "XX") || text_after(err->sqlstate, "58") ||

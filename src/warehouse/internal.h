@@ -12,6 +12,7 @@ struct warehouse {
     _Atomic uint64_t version;
     int folder_fd;
     int uploads_fd;
+    int exports_fd;
     int scratch_fd;
     struct catalog_pool *catalogs;
     struct cluster *cluster; /* NULL on one machine */
@@ -24,7 +25,6 @@ struct warehouse {
     struct holds *holds;
     struct filters *filters;
     struct errands *errands;
-    struct exports *exports;
     struct flocks *flocks;
     struct usage *usage;
     struct results *results;

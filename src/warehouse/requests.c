@@ -299,7 +299,7 @@ static bool report(struct request *request, struct error *err)
 enum verb_manner {
     AT_ONCE,  /* on the thread that reads the duckling's socket */
     ON_HOLD,  /* the same, about one of its holds */
-    MAY_WAIT, /* for a duckling, so on another thread */
+    MAY_WAIT, /* for a duckling or the store, so on another thread */
 };
 
 static const struct verb {
@@ -322,7 +322,7 @@ static const struct verb {
     {"claim_if_free", claim_if_free, AT_ONCE},
     {"claim_if_idle", claim_if_idle, MAY_WAIT},
     {"claim", claim, MAY_WAIT},
-    {"open_upload", open_upload, AT_ONCE},
+    {"open_upload", open_upload, MAY_WAIT},
     {"report", report, AT_ONCE},
     {"open_scratch", open_scratch, AT_ONCE},
     {"definitions", note_definitions, AT_ONCE},

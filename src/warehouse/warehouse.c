@@ -55,6 +55,7 @@ int warehouse_lock_folder(const char *path, struct error *err)
 static bool open_folders(struct warehouse *warehouse, struct error *err)
 {
     return (warehouse->uploads_fd = file_open_folder(warehouse->folder_fd, "uploads", err)) >= 0 &&
+           (warehouse->exports_fd = file_open_folder(warehouse->folder_fd, "exports", err)) >= 0 &&
            (warehouse->scratch_fd = file_open_folder(warehouse->folder_fd, "scratch", err)) >= 0;
 }
 
@@ -102,9 +103,9 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
     warehouse->filters = filters_new();
     warehouse->results = results_new((size_t)warehouse->config->cache_size);
     warehouse->errands = errands_new();
-    warehouse->exports = exports_new();
     warehouse->requests = pool_new(REQUEST_THREADS);
     uploads_remove_unfinished(warehouse);
+    exports_remove_old(warehouse);
     leftovers_clear(warehouse);
 
     if (!(warehouse->usage = usage_open(warehouse->config, warehouse->catalogs, err)))
@@ -132,8 +133,11 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
 struct warehouse *warehouse_open(const struct config *config, int folder_fd, struct error *err)
 {
     struct warehouse *warehouse = memory_new(1, sizeof *warehouse);
-    *warehouse = (struct warehouse){
-        .config = config, .folder_fd = folder_fd, .uploads_fd = -1, .scratch_fd = -1};
+    *warehouse = (struct warehouse){.config = config,
+                                    .folder_fd = folder_fd,
+                                    .uploads_fd = -1,
+                                    .exports_fd = -1,
+                                    .scratch_fd = -1};
     if (open_parts(warehouse, err))
         return warehouse;
     warehouse_close(warehouse);
@@ -157,7 +161,6 @@ void warehouse_close(struct warehouse *warehouse)
     collector_close(warehouse->collector);
     filters_free(warehouse->filters);
     results_free(warehouse->results);
-    exports_free(warehouse->exports);
     errands_free(warehouse->errands);
     holds_free(warehouse->holds);
     heads_free(warehouse->heads);
@@ -167,6 +170,7 @@ void warehouse_close(struct warehouse *warehouse)
     cluster_close(warehouse->cluster);
     catalog_pool_close(warehouse->catalogs);
     file_close(&warehouse->scratch_fd);
+    file_close(&warehouse->exports_fd);
     file_close(&warehouse->uploads_fd);
     file_close(&warehouse->folder_fd);
     free(warehouse);

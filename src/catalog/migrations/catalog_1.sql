@@ -289,8 +289,24 @@ CREATE TABLE uploads (
     id         TEXT PRIMARY KEY,
     account_id TEXT NOT NULL,
     path       TEXT NOT NULL UNIQUE, -- what SQL calls it
+    bytes      BIGINT NOT NULL,
     expires_at BIGINT NOT NULL
 );
+
+CREATE TABLE exports (
+    id         TEXT PRIMARY KEY,
+    account_id TEXT NOT NULL,
+    source_id  TEXT NOT NULL,
+    name       TEXT NOT NULL, -- of the file
+    content    TEXT,          -- its snapshot and storage version; NULL while it is being stored
+    bytes      BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX exports_by_account ON exports (account_id);
+
+-- What a cluster's store must keep besides databases.
+CREATE VIEW kept_files AS
+SELECT id FROM uploads UNION ALL SELECT id FROM exports;
 
 -- Connections to other servers, and the datasets and targets that use them.
 CREATE TABLE syncs (

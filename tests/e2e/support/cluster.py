@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import itertools
-import os
 import shutil
 from functools import cached_property
 from pathlib import Path
@@ -69,7 +68,6 @@ class Cluster(Service):
         *flags: object,
         nodes: int = 3,
         env: dict[str, str] | None = None,
-        store: bool = os.environ.get("BROOD_TEST_STORE") != "off",
     ) -> None:
         self.folder = folder
         self.backends = backends
@@ -81,8 +79,7 @@ class Cluster(Service):
         with backends.postgres.connect() as postgres:
             postgres.execute(f"CREATE DATABASE {self.name}")
         self.env = PATIENT | {"BROOD_CATALOG": backends.postgres.uri(self.name)}
-        if store:
-            self.env |= backends.s3.variables() | {"BROOD_STORE": f"s3://{BUCKET}/{self.name}"}
+        self.env |= backends.s3.variables() | {"BROOD_STORE": f"s3://{BUCKET}/{self.name}"}
         self.env |= env or {}
         self.nodes: list[Node] = []
         for _ in range(nodes):
@@ -129,8 +126,7 @@ class Cluster(Service):
             node.discard()
         with self.backends.postgres.connect() as postgres:
             postgres.execute(f"DROP DATABASE {self.name} WITH (FORCE)")
-        if "BROOD_STORE" in self.env:
-            self.backends.s3.files.delete_dir_contents(f"{BUCKET}/{self.name}", missing_dir_ok=True)
+        self.backends.s3.files.delete_dir_contents(f"{BUCKET}/{self.name}", missing_dir_ok=True)
 
     def catalog(self) -> client.Connection:
         return self.backends.postgres.connect(self.name)
