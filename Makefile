@@ -22,7 +22,7 @@ fetched := $(DUCKDB_DIR)/lib/libduckdb.so $(DUCKDB_DIR)/include/duckdb_v2.h \
            .deps/samples/flights-3m.parquet
 c_files = $(shell find src tests bench -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: all run test test-unit test-e2e test-clients test-s3 test-asan test-tsan fuzz bench lint format venv clean
+.PHONY: all run test test-unit test-e2e test-clients test-s3 test-cluster test-helm test-asan test-tsan fuzz bench lint format venv clean
 .PHONY: install package test-install fixture figures soak example
 
 all: build/build.ninja
@@ -61,6 +61,9 @@ fixture: all venv
 
 test-s3: all venv .deps/minio/bin/minio
 	$(pytest) tests/s3 $(ARGS)
+
+test-helm: all venv .deps/minio/bin/minio .deps/kubernetes/bin/helm | packages-cluster
+	scripts/isolate $(venv)/bin/python -m pytest tests/helm $(ARGS)
 
 test-asan: build-asan/build.ninja venv
 	@cmake --build build-asan --target all unit_tests
@@ -144,6 +147,10 @@ build-%/build.ninja: | packages-build $(fetched)
 # Debian has no S3 server, so this needs micromamba.
 .deps/minio/bin/minio:
 	micromamba create --yes --quiet --prefix $(abspath .deps/minio) --channel conda-forge minio-server
+
+.deps/kubernetes/bin/helm:
+	micromamba create --yes --quiet --prefix $(abspath .deps/kubernetes) --channel conda-forge \
+	    etcd kubernetes-client kubernetes-helm kubernetes-server
 
 venv: $(venv)/requirements.txt .deps/duckdb1/requirements.txt | packages-build packages-test
 

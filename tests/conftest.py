@@ -29,6 +29,15 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip(f"one machine: {marker.args[0]}"))
 
 
+def pytest_terminal_summary(terminalreporter):
+    """Shows the figures that tests have recorded, such as how long writes took to resume."""
+    for report in terminalreporter.stats.get("passed", []):
+        if report.user_properties:
+            terminalreporter.line(report.head_line)
+        for name, value in report.user_properties:
+            terminalreporter.line(f"    {name}: {value}")
+
+
 @contextlib.contextmanager
 def serving(folder, *flags, nodes=NODES, **options):
     if nodes:

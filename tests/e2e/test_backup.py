@@ -271,7 +271,10 @@ def test_damage_does_not_reach_a_backup_and_full_mends_one(start_server, pristin
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
-        (lambda data: catalog(data, "INSERT INTO migrations VALUES (999, 0, 'catalog')"), "has version 999"),
+        (
+            lambda data: catalog(data, "INSERT INTO migrations VALUES (999, 0, 'catalog')"),
+            "has version 999",
+        ),
         (lambda data: overwrite(data / "catalog.sqlite", 0, b"????"), "not a database"),
         (lambda data: os.truncate(data / "catalog.sqlite", 10000), "malformed"),
         (lambda data: os.truncate(data / "catalog.sqlite", 0), "catalog"),

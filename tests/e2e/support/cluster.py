@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from . import client
+from .network import IS_ISOLATED, UNPRIVILEGED, Host
 from .postgres import Postgres
 from .s3 import S3
 from .server import Account, Server, Service
@@ -34,7 +35,7 @@ class Backends(contextlib.ExitStack):
 
 
 class Node(Server):
-    """One `brood serve` of a cluster."""
+    """One `brood serve` of a cluster. Under scripts/isolate it has a host to itself."""
 
     def __init__(self, cluster: "Cluster", name: str, *flags: object, env: dict[str, str]) -> None:
         folder = cluster.folder / name
@@ -42,6 +43,11 @@ class Node(Server):
         super().__init__(folder, "--node-name", name, *flags, env=env)
         self.cluster = cluster
         self.name = name
+        if IS_ISOLATED:
+            self.host = Host()
+            self.interface = self.host.address
+            self.program = [*self.host.enter, *UNPRIVILEGED, *self.program]
+            self.env = {"BROOD_PEER": f"{self.interface}:0"} | env
 
     def arguments(self) -> list[object]:
         return [*self.cluster.flags, *self.flags]
@@ -50,6 +56,11 @@ class Node(Server):
         """Only the node that founds the cluster writes one."""
         self.cluster.token = self.cluster.token or super().admin_token()
         return self.cluster.token
+
+    def discard(self) -> None:
+        super().discard()
+        if IS_ISOLATED:
+            self.host.close()
 
     def wipe(self) -> None:
         assert not self.process

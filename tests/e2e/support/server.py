@@ -88,6 +88,7 @@ class Server(Service):
         self.program = program or [str(BROOD)]
         self.data = data or (disk.outside if disk else folder) / "data"
         self.disk = disk
+        self.interface = "127.0.0.1"
         self.log_path = folder / "log"
         self.flags = flags
         self.env = env or {}
@@ -105,7 +106,7 @@ class Server(Service):
             command = self.disk.enter + command
         for flag in ("--pg", "--http"):
             if flag not in command:
-                command += [flag, "127.0.0.1:0"]
+                command += [flag, f"{self.interface}:0"]
         with self.log_path.open("ab") as log:
             process = self.process = subprocess.Popen(
                 command,
@@ -147,6 +148,8 @@ class Server(Service):
 
     def pause(self) -> set[int]:
         """Freezes every process, and returns their ids."""
+        assert self.process
+        self.process.send_signal(signal.SIGSTOP)
         frozen: set[int] = set()
         while running := set(self.pids()) - frozen:
             _signal_all(running, signal.SIGSTOP)

@@ -1,0 +1,281 @@
+"""The promises hold while nodes, the network, S3 and PostgreSQL fail under a bank's load.
+
+The tests marked `long` are left to `make test-cluster`. Numbers are those of src/cluster/README.md.
+"""
+
+import contextlib
+import functools
+import os
+import random
+import select
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from conftest import backends
+
+from support import wire
+from support.bank import HANG, Bank, persist
+from support.checks import eventually
+from support.moody import Moody
+from support.network import IS_ISOLATED
+
+pytestmark = pytest.mark.timeout(600)
+long = pytest.mark.skipif(not IS_ISOLATED, reason="only in `make test-cluster`")
+MOODS = ["slow", "refusing", "deaf", "mute", "cut"]
+CUTS = ["everything", "catalog", "peers"]
+ROLES = ["writer", *(pytest.param(role, marks=long) for role in ("head", "replica", "leader"))]
+# The default, for which the times are reported. The short form does not wait as long.
+NODE_TIMEOUT = "5s" if IS_ISOLATED else "3s"
+COMMITS = 50 if IS_ISOLATED else 10
+
+
+@pytest.fixture
+def s3():
+    with Moody(backends.s3.address) as s3:
+        yield s3
+
+
+@pytest.fixture
+def cluster(s3, start_cluster):
+    timeouts = ("--node-timeout", NODE_TIMEOUT, "--store-timeout", "10s")
+    return start_cluster(*timeouts, env={"AWS_ENDPOINT_URL": s3.url})
+
+
+@pytest.fixture
+def bank(cluster):
+    return persist(lambda: Bank(cluster, cluster.nodes))
+
+
+@pytest.fixture
+def trial(cluster, bank, record_property):
+    """Business goes on around the block. Then every node is lost with its disk, and what S3 and
+    PostgreSQL still have is audited.
+    """
+
+    @contextlib.contextmanager
+    def trial():
+        with bank.open():
+            bank.await_business(COMMITS)
+            yield lambda since: record_property(
+                "writes resumed", f"{bank.await_writes(since):.1f} s"
+            )
+            bank.await_business(COMMITS)
+        cluster.kill()
+        for node in cluster.nodes:
+            node.wipe()
+        cluster.start()
+        assert persist(bank.audit) == {}
+        counts = (
+            f"{len(bank.commits)} commits, {len(bank.in_doubt)} in doubt, {len(bank.reads)} reads"
+        )
+        record_property("audited", f"{counts}, {bank.collections} collections, {dict(bank.errors)}")
+
+    return trial
+
+
+def node_in_role(cluster, bank, role):
+    if role == "writer":
+        return cluster.node_of(bank.owner)
+    if role == "replica":
+        return cluster.node_of(bank.auditor, "rs.0")
+    query = {
+        "leader": "SELECT name FROM nodes ORDER BY joined_at LIMIT 1",
+        "head": """SELECT nodes.name FROM nodes JOIN snapshots ON node_id = nodes.id
+                   JOIN databases ON databases.id = database_id WHERE databases.name = 'd'""",
+    }[role]
+    with cluster.catalog() as catalog:
+        [(name,)] = eventually(lambda: catalog.rows(query))
+    return next(node for node in cluster.nodes if node.name == name)
+
+
+def await_expulsion(cluster, node):
+    with cluster.catalog() as catalog:
+        rows = "SELECT FROM nodes WHERE name = %s"
+        eventually(lambda: not catalog.rows(rows, [node.name]), HANG)
+
+
+class Probes(contextlib.ExitStack):
+    """Idle sessions that have had an answer to a query, and must not get another."""
+
+    def __init__(self, accounts, query):
+        super().__init__()
+        self.query = query
+        self.clients = [self.enter_context(eventually(lambda a=a: self._try(a))) for a in accounts]
+
+    def _try(self, account):
+        with contextlib.suppress(wire.Refusal, OSError), contextlib.ExitStack() as failure:
+            client = failure.enter_context(account.wire(max_staleness="1h"))
+            if client.query(self.query).rows:
+                failure.pop_all()
+                return client
+
+    def ask(self):
+        """Does not insist on an answer: the node may be paused."""
+        for client in self.clients:
+            with contextlib.suppress(ConnectionError):
+                client.send(wire.query(self.query))
+            select.select([client.socket], [], [], 0.2)
+
+    def answers(self):
+        rows = []
+        for client in self.clients:
+            with contextlib.suppress(ConnectionError):
+                rows += client.exchange().rows
+        return rows
+
+
+class Revocation:
+    """A reader of the share loses the grant, and another user a token, with sessions on all nodes."""
+
+    def __init__(self, cluster, bank):
+        self.bank = bank
+        self.guest = persist(lambda: bank.shared.guest("READ ON SHARE s"))
+        replicas = self.guest.read_scaling()
+        guests = [account.on(node) for account in (self.guest, replicas) for node in cluster.nodes]
+        self.minted = bank.auditor.server.admin.mint(bank.auditor.name, token_type="read_scaling")
+        holders = [bank.auditor.with_token(self.minted["token"]).on(node) for node in cluster.nodes]
+        self.probes = Probes(guests + holders, "SELECT n FROM d.counter")
+
+    def make(self, node):
+        """Both at once, so that neither is helped by what the other has waited for."""
+        with ThreadPoolExecutor() as pool:
+            for done in [pool.submit(each, node) for each in (self._revoke, self._delete)]:
+                done.result()
+        self.probes.ask()
+
+    def _revoke(self, node):
+        def attempt():
+            with self.bank.owner.on(node).connect("d") as connection:
+                connection.execute(f"REVOKE READ ON SHARE s FROM {self.guest.name}")
+
+        persist(attempt)
+
+    def _delete(self, node):
+        path = f"/v1/users/{self.bank.auditor.name}/tokens/{self.minted['id']}"
+        eventually(lambda: node.admin.http("DELETE", path).status < 500, HANG)
+
+
+@contextlib.contextmanager
+def paused(node):
+    """Each fault gives the moment at which it struck."""
+    struck = time.monotonic()
+    node.pause()
+    try:
+        yield struck
+    finally:
+        node.resume()
+
+
+@contextlib.contextmanager
+def killed(node):
+    struck = time.monotonic()
+    node.kill()
+    node.wipe()
+    yield struck
+    node.start()
+
+
+@contextlib.contextmanager
+def cut_off(node, s3, cut):
+    """Its clients still reach it."""
+    catalog = backends.postgres.address[1]
+    ports = {"everything": [catalog, s3.server_port], "catalog": [catalog], "peers": []}[cut]
+    with node.host.cut_off(*ports, hosts=cut != "catalog"):
+        yield time.monotonic()
+
+
+@contextlib.contextmanager
+def postgres_down():
+    backends.postgres.crash()
+    try:
+        yield
+    finally:
+        backends.postgres.start()
+
+
+def outlast(cluster, bank, resumed, victim, fault, is_expelled=True):
+    """The other nodes go on without the victim. Once they do, it answers nothing (1), and once a
+    revocation has returned, no node serves what was revoked (4).
+    """
+    other = next(node for node in cluster.nodes if node is not victim)
+    revocation = Revocation(cluster, bank)
+    with revocation.probes, Probes([bank.owner.on(victim)], "SELECT 1") as own:
+        with ThreadPoolExecutor() as pool, fault as struck:
+            revoked = pool.submit(revocation.make, other)
+            if is_expelled:
+                await_expulsion(cluster, victim)
+                own.ask()
+            resumed(struck)
+            revoked.result()
+        assert revocation.probes.answers() == []
+        assert not is_expelled or own.answers() == []
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_node_is_killed_and_its_disk_wiped(cluster, bank, trial, role):
+    with trial() as resumed, killed(node_in_role(cluster, bank, role)) as struck:
+        resumed(struck)
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_node_is_paused_past_its_lease(cluster, bank, trial, role):
+    with trial() as resumed:
+        victim = node_in_role(cluster, bank, role)
+        outlast(cluster, bank, resumed, victim, paused(victim))
+
+
+@long
+@pytest.mark.parametrize("role", ROLES)
+@pytest.mark.parametrize("cut", CUTS)
+def test_node_is_cut_off(cluster, bank, s3, trial, cut, role):
+    with trial() as resumed:
+        victim = node_in_role(cluster, bank, role)
+        fault = cut_off(victim, s3, cut)
+        outlast(cluster, bank, resumed, victim, fault, is_expelled=cut != "peers")
+
+
+def test_s3_is_slow_and_fails_at_times(bank, s3, trial):
+    with trial() as resumed, s3.being(*MOODS, *["well"] * 5):
+        bank.wait_until(lambda: all(s3.met[mood] >= (10 if IS_ISOLATED else 1) for mood in MOODS))
+        resumed(time.monotonic())
+
+
+@long
+@pytest.mark.parametrize("mood", ["refusing", "mute"])
+def test_s3_is_down_for_longer_than_anyone_retries(bank, s3, trial, mood):
+    with trial() as resumed:
+        with s3.being(mood):
+            bank.wait_until(lambda: bank.errors["58030"])
+        resumed(time.monotonic())
+
+
+@pytest.mark.parametrize("outage", ["brief", pytest.param("past every lease", marks=long)])
+def test_postgres_crashes_and_restarts(cluster, bank, trial, outage):
+    with trial() as resumed:
+        everywhere = [bank.owner.on(node) for node in cluster.nodes]
+        with Probes(everywhere, "SELECT 1") as idle, postgres_down():
+            if outage != "brief":
+                for client in idle.clients:  # each node ends its sessions by itself
+                    assert client.exchange().sqlstate.startswith("57P0")
+        resumed(time.monotonic())
+
+
+@long
+def test_one_fault_after_another(cluster, bank, s3, trial):
+    """They last from no time to more than a lease, and do not wait for the cluster to recover."""
+    chance = random.Random(int(os.environ.get("BROOD_TEST_SEED", 1)))
+    faults = [
+        killed,
+        paused,
+        *(functools.partial(cut_off, s3=s3, cut=cut) for cut in CUTS),
+        lambda _: postgres_down(),
+        lambda _: s3.being(*MOODS),
+    ]
+    with trial() as resumed:
+        for fault in chance.sample(3 * faults, 3 * len(faults)):
+            with fault(chance.choice(cluster.nodes)):
+                time.sleep(chance.choice([0, 0.5, 2, 4, 7]))
+            if chance.random() < 0.7:
+                bank.await_writes(time.monotonic())
+        resumed(time.monotonic())
