@@ -20,9 +20,13 @@ pytest := $(venv)/bin/python -m pytest --numprocesses=auto
 ctest := ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(shell nproc)
 fetched := $(DUCKDB_DIR)/lib/libduckdb.so $(DUCKDB_DIR)/include/duckdb_v2.h \
            .deps/samples/flights-3m.parquet
+minio := .deps/minio/bin/minio
+can_have_minio := $(wildcard $(minio))$(shell command -v minio || command -v micromamba)
+no_minio := an S3 server is needed, and Debian has no small one: put `micromamba` or `minio` on the PATH
 c_files = $(shell find src tests bench -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: all run test test-unit test-e2e test-clients test-s3 test-cluster test-helm test-asan test-tsan fuzz bench lint format venv clean
+.PHONY: all run test test-unit test-e2e test-clients test-s3 test-asan test-tsan fuzz bench lint format venv clean
+.PHONY: test-cluster test-cluster-e2e test-cluster-faults test-cluster-short test-helm e2e-programs
 .PHONY: install package test-install fixture figures soak example
 
 all: build/build.ninja
@@ -40,15 +44,34 @@ install: all .deps/duckdb/LICENSE
 package: all .deps/duckdb/LICENSE | packages-package
 	cpack --config build/CPackConfig.cmake
 
-test: test-unit test-e2e
+test: test-unit test-e2e test-cluster-short
 
 test-unit: build/build.ninja | packages-test
 	@cmake --build build --target unit_tests
 	$(ctest) --test-dir build $(ARGS)
 
-test-e2e: all venv .deps/duckdb/LICENSE $(js_pages) | packages-package
-	@cmake --build build --target bench_driver
+test-e2e: e2e-programs
 	$(pytest) $(ARGS)
+
+e2e-programs: all venv .deps/duckdb/LICENSE $(js_pages) | packages-package
+	@cmake --build build --target bench_driver
+
+test-cluster: test-cluster-e2e test-cluster-faults
+
+test-cluster-e2e: e2e-programs $(minio) | packages-cluster
+	BROOD_TEST_NODES=3 scripts/isolate $(pytest) $(ARGS)
+
+# One at a time, so that the times that they report are their own.
+test-cluster-faults: all venv $(minio) | packages-cluster
+	scripts/isolate $(pytest) --numprocesses=0 tests/cluster $(ARGS)
+
+ifdef can_have_minio
+test-cluster-short: all venv $(minio)
+	$(pytest) tests/cluster $(ARGS)
+else
+test-cluster-short:
+	@echo 'The tests of clusters were NOT RUN: $(no_minio).' >&2
+endif
 
 test-clients: all venv .deps/dbt/requirements.txt .deps/superset/requirements.txt | packages-clients
 	$(pytest) tests/clients $(ARGS)
@@ -59,10 +82,10 @@ test-install: all venv .deps/duckdb/LICENSE
 fixture: all venv
 	PYTHONPATH=tests/e2e $(venv)/bin/python -m support.estate tests/fixtures
 
-test-s3: all venv .deps/minio/bin/minio
+test-s3: all venv $(minio)
 	$(pytest) tests/s3 $(ARGS)
 
-test-helm: all venv .deps/minio/bin/minio .deps/kubernetes/bin/helm | packages-cluster
+test-helm: all venv $(minio) .deps/kubernetes/bin/helm | packages-cluster
 	scripts/isolate $(venv)/bin/python -m pytest tests/helm $(ARGS)
 
 test-asan: build-asan/build.ninja venv
@@ -144,13 +167,15 @@ build-%/build.ninja: | packages-build $(fetched)
 .deps/samples/flights-3m.parquet: scripts/fetch | packages-build
 	@scripts/fetch flights
 
-# Debian has no S3 server, so this needs micromamba.
-.deps/minio/bin/minio:
-	micromamba create --yes --quiet --prefix $(abspath .deps/minio) --channel conda-forge minio-server
+conda_forge = micromamba create --yes --quiet --prefix $(abspath $(@D)/..) --channel conda-forge
+
+$(minio):
+	$(if $(can_have_minio),,$(error $(no_minio)))
+	if found=$$(command -v minio); then mkdir -p $(@D) && ln -sf "$$found" $@; \
+	else $(conda_forge) minio-server; fi
 
 .deps/kubernetes/bin/helm:
-	micromamba create --yes --quiet --prefix $(abspath .deps/kubernetes) --channel conda-forge \
-	    etcd kubernetes-client kubernetes-helm kubernetes-server
+	$(conda_forge) etcd kubernetes-client kubernetes-helm kubernetes-server
 
 venv: $(venv)/requirements.txt .deps/duckdb1/requirements.txt | packages-build packages-test
 

@@ -53,13 +53,14 @@ def trial(cluster, bank, record_property):
     PostgreSQL still have is audited.
     """
 
+    def resumed(since, bypassing=None):
+        record_property("writes resumed", f"{bank.await_writes(since, bypassing):.1f} s")
+
     @contextlib.contextmanager
     def trial():
         with bank.open():
             bank.await_business(COMMITS)
-            yield lambda since: record_property(
-                "writes resumed", f"{bank.await_writes(since):.1f} s"
-            )
+            yield resumed
             bank.await_business(COMMITS)
         cluster.kill()
         for node in cluster.nodes:
@@ -206,7 +207,7 @@ def outlast(cluster, bank, resumed, victim, fault, is_expelled=True):
             if is_expelled:
                 await_expulsion(cluster, victim)
                 own.ask()
-            resumed(struck)
+            resumed(struck, victim)
             revoked.result()
         assert revocation.probes.answers() == []
         assert not is_expelled or own.answers() == []

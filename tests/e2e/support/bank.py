@@ -49,6 +49,7 @@ class Commit(NamedTuple):
     n: int
     transfer: Transfer
     user: str
+    node: Service
     began: float
     acknowledged: float
 
@@ -163,7 +164,9 @@ class Bank:
         connection.execute("COMMIT")
         with self._lock:
             self.in_doubt.remove(transfer)
-            self.commits.append(Commit(n, transfer, account.name, began, time.monotonic()))
+            self.commits.append(
+                Commit(n, transfer, account.name, account.server, began, time.monotonic())
+            )
             self._acknowledged = max(self._acknowledged, n)
 
     def _read(self, account: Account, result_cache: str) -> None:
@@ -199,12 +202,12 @@ class Bank:
 
         return eventually(checked, HANG)
 
-    def await_writes(self, since: float) -> float:
+    def await_writes(self, since: float, bypassing: Server | None = None) -> float:
         """The seconds from then until both users had had a new transaction acknowledged."""
 
         def first(user: str) -> float | None:
             own = (each for each in self.commits if each.user == user and each.began > since)
-            return next((each.acknowledged for each in own), None)
+            return next((each.acknowledged for each in own if each.node is not bypassing), None)
 
         users = (self.owner.name, self.clerk.name)
         self.wait_until(lambda: all(map(first, users)))
