@@ -62,9 +62,14 @@ static void note(struct witnesses *witnesses, uint64_t path, char kind)
 /* From after its opening quote to its closing one, or to `end`. */
 static const char *skip_string(const char *next, const char *end)
 {
-    while (next < end && *next != '"')
-        next += *next == '\\' ? 2 : 1;
-    return MIN(next, end);
+    for (; (next = memchr(next, '"', (size_t)(end - next))); next++) {
+        const char *escapes = next;
+        while (escapes[-1] == '\\')
+            escapes--;
+        if ((next - escapes) % 2 == 0)
+            return next;
+    }
+    return end;
 }
 
 static bool is_blank(char byte)
@@ -106,7 +111,8 @@ static char kind_of_word(const char *word, size_t length)
 /* Notes the values of the object at `next`. Returns its end, or NULL if that is not in the text. */
 static const char *take_record(struct witnesses *witnesses, const char *next, const char *end)
 {
-    struct level levels[MOST_DEPTH] = {{0}};
+    struct level levels[MOST_DEPTH];
+    levels[0] = (struct level){0};
     size_t depth = 0;
     uint64_t path = witnesses->root;
     for (bool is_key = false; next < end; next++) {
