@@ -6,10 +6,13 @@
 #include "engine/parsed.h"
 #include "engine/result.h"
 
-#define ROWS_NAME "brood_batch"
+/* A plan that reads the collection through a function can be kept for the next rows. */
+#define FUNCTION_NAME "brood_batch_rows"
 
 struct batch {
     duckdb_v2_factory_handle factory;
+    char *insert_sql;
+    uint64_t epoch; /* of the connection, when the types were read */
     struct statement *store;
     duckdb_v2_schema_handle columns;
     duckdb_v2_logical_type_handle *types; /* of `columns` */
@@ -19,7 +22,62 @@ struct batch {
     duckdb_v2_column_data_collection_append_state_handle append;
     duckdb_v2_data_chunk_handle chunk; /* the rows that are not in the collection yet */
     size_t chunk_size;
+
+    duckdb_v2_column_data_collection_shared_scan_state_handle scan;
+    duckdb_v2_column_data_collection_worker_scan_state_handle worker;
 };
+
+/* The function */
+
+/* DuckDB binds a statement on the thread that starts it. So no SQL can reach another's batch. */
+static _Thread_local struct batch *storing;
+
+static void bind_rows(duckdb_v2_function_bind_info_handle call,
+                      duckdb_v2_table_function_bind_info_handle table,
+                      UNUSED duckdb_v2_context_handle context, duckdb_v2_error_info_handle *info)
+{
+    if (!storing) {
+        struct error err;
+        error_set(&err, SQLSTATE_WRONG_STATE, FUNCTION_NAME "() can only be called by a batch");
+        engine_raise(info, &err);
+        return;
+    }
+    bool failed =
+        duckdb_v2_function_bind_set_bind_data(call, &(duckdb_v2_opaque){.ptr = storing}, info);
+    for (size_t i = 0; !failed && i < storing->width; i++) {
+        char name[24];
+        text_write(name, sizeof name, "c%zu", i);
+        failed = duckdb_v2_table_function_bind_add_result_column(table, ENGINE_TEXT(name),
+                                                                 storing->types[i], info);
+    }
+}
+
+static void read_rows(duckdb_v2_table_function_exec_info_handle call,
+                      UNUSED duckdb_v2_context_handle context, duckdb_v2_error_info_handle *info)
+{
+    struct batch *batch;
+    duckdb_v2_data_chunk_handle chunk;
+    bool found;
+    if (!duckdb_v2_table_function_exec_get_bind_data(call, (void **)&batch, info) &&
+        !duckdb_v2_table_function_exec_get_output_chunk(call, &chunk, info))
+        duckdb_v2_column_data_collection_scan(batch->rows, batch->scan, batch->worker, chunk,
+                                              &found, info);
+}
+
+bool batch_define_function(struct connection *connection, struct error *err)
+{
+    duckdb_v2_error_info_handle info = NULL;
+    duckdb_v2_table_function_handle function = NULL;
+    bool failed = duckdb_v2_table_function_create(connection->factory, &function, &info) ||
+                  duckdb_v2_table_function_set_name(function, ENGINE_TEXT(FUNCTION_NAME), &info) ||
+                  duckdb_v2_table_function_set_bind_callback(function, bind_rows, &info) ||
+                  duckdb_v2_table_function_set_exec_callback(function, read_rows, &info) ||
+                  duckdb_v2_connection_register_table_function(connection->handle, function, &info);
+    duckdb_v2_table_function_destroy(&function);
+    return !failed || engine_fail(&info, err);
+}
+
+/* Gathering */
 
 /* From a fresh bind, since the table may have changed after the statement was prepared. */
 static bool read_types(struct batch *batch, struct statement *insert,
@@ -57,8 +115,10 @@ struct batch *batch_new(struct statement *insert, struct error *err)
 {
     struct batch *batch = memory_new(1, sizeof *batch);
     batch->factory = insert->connection->factory;
-    char *sql = text_format("%.*s SELECT * FROM " ROWS_NAME, length_before_values(insert->sql),
-                            insert->sql);
+    batch->insert_sql = text_copy(insert->sql);
+    batch->epoch = insert->connection->epoch;
+    char *sql = text_format("%.*s SELECT * FROM system.main." FUNCTION_NAME "()",
+                            length_before_values(insert->sql), insert->sql);
     batch->store = statement_parse(insert->connection, sql, strlen(sql), err);
     free(sql);
 
@@ -70,14 +130,17 @@ struct batch *batch_new(struct statement *insert, struct error *err)
                                                  &batch->rows, &info) ||
          duckdb_v2_column_data_collection_append_state_create(batch->rows, &batch->append, &info) ||
          duckdb_v2_data_chunk_create(batch->factory, batch->types, batch->width, &batch->chunk,
-                                     &info) ||
-         duckdb_v2_statement_add_collection(batch->store->parsed, ENGINE_TEXT(ROWS_NAME),
-                                            batch->rows, NULL, 0, &info)))
+                                     &info)))
         ok = engine_fail(&info, err);
     if (ok)
         return batch;
     batch_free(batch);
     return NULL;
+}
+
+bool batch_suits(const struct batch *batch, const struct statement *insert)
+{
+    return batch->epoch == insert->connection->epoch && text_equal(batch->insert_sql, insert->sql);
 }
 
 void batch_free(struct batch *batch)
@@ -90,6 +153,7 @@ void batch_free(struct batch *batch)
     duckdb_v2_column_data_collection_destroy(&batch->rows);
     duckdb_v2_schema_destroy(&batch->columns);
     free(batch->types);
+    free(batch->insert_sql);
     free(batch);
 }
 
@@ -136,14 +200,34 @@ bool batch_add(struct batch *batch, const struct arguments *row)
     return !failed;
 }
 
-bool batch_store(struct batch *batch, struct error *err)
+static bool insert_rows(struct batch *batch, struct error *err)
 {
-    duckdb_v2_error_info_handle info = NULL;
-    if (!empty_chunk(batch, &info))
-        return engine_fail(&info, err);
+    storing = batch;
     struct result *result = result_open(batch->store, NULL, 0, err);
+    storing = NULL;
     if (!result)
         err->position = 0;
     result_free(result);
     return result != NULL;
+}
+
+static bool forget_rows(struct batch *batch, duckdb_v2_error_info_handle *info)
+{
+    duckdb_v2_column_data_collection_append_state_destroy(&batch->append);
+    return !duckdb_v2_column_data_collection_clear(batch->rows, info) &&
+           !duckdb_v2_column_data_collection_append_state_create(batch->rows, &batch->append, info);
+}
+
+bool batch_store(struct batch *batch, struct error *err)
+{
+    duckdb_v2_error_info_handle info = NULL;
+    bool is_ready = empty_chunk(batch, &info) &&
+                    !duckdb_v2_column_data_collection_shared_scan_state_create(
+                        batch->rows, &batch->scan, &info) &&
+                    !duckdb_v2_column_data_collection_worker_scan_state_create(
+                        batch->rows, &batch->worker, &info);
+    bool ok = is_ready ? insert_rows(batch, err) : engine_fail(&info, err);
+    duckdb_v2_column_data_collection_worker_scan_state_destroy(&batch->worker);
+    duckdb_v2_column_data_collection_shared_scan_state_destroy(&batch->scan);
+    return ok && (forget_rows(batch, &info) || engine_fail(&info, err));
 }

@@ -201,30 +201,27 @@ static duckdb_v2_logical_type_handle make_type(duckdb_v2_factory_handle factory,
     return type;
 }
 
-static void retype(struct column *column, duckdb_v2_factory_handle factory, struct choice choice)
+static void init_chosen(struct column *column, duckdb_v2_factory_handle factory,
+                        struct choice choice)
 {
     duckdb_v2_logical_type_handle type = make_type(factory, choice);
-    column_clear(column);
     column_init(column, type);
     duckdb_v2_logical_type_destroy(&type);
 }
 
 bool decoder_read(struct connection *connection, const struct pg_value *value,
-                  duckdb_v2_logical_type_handle wanted, duckdb_v2_value_handle *out,
-                  struct error *err)
+                  const struct column *wanted, duckdb_v2_value_handle *out, struct error *err)
 {
     struct builder builder = {.factory = connection_factory(connection)};
-    struct column column = {0};
+    struct column chosen = {0};
     struct reader bytes = reader_of(value->bytes, value->length);
     const struct reader *text = value->bytes ? &bytes : NULL;
     bool ok = false;
 
-    if (wanted)
-        column_init(&column, wanted);
-    bool usable = wanted && is_usable(&column);
+    bool usable = wanted->type && is_usable(wanted);
     struct pg_value typed = *value;
     if (typed.oid == 0)
-        typed.oid = wanted ? column.pg.oid : OID_TEXT;
+        typed.oid = wanted->type ? wanted->pg.oid : OID_TEXT;
 
     if (text && typed.binary && typed.oid == OID_BYTEA) {
         duckdb_v2_error_info_handle info = NULL;
@@ -233,12 +230,12 @@ bool decoder_read(struct connection *connection, const struct pg_value *value,
              engine_fail(&info, err);
     } else if (!text || builder_text(&builder, &typed, &bytes, err)) {
         struct choice choice =
-            usable ? choose(value->oid, text, &column) : choose(typed.oid, text, NULL);
+            usable ? choose(value->oid, text, wanted) : choose(typed.oid, text, NULL);
         if (choice.id)
-            retype(&column, builder.factory, choice);
-        ok = builder_build(&builder, &column, text, out, err);
+            init_chosen(&chosen, builder.factory, choice);
+        ok = builder_build(&builder, choice.id ? &chosen : wanted, text, out, err);
     }
-    column_clear(&column);
+    column_clear(&chosen);
     builder_clear(&builder);
     return ok;
 }

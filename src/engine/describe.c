@@ -115,15 +115,15 @@ static void adopt_parameters(struct statement *statement, const struct signature
         char digits[8];
         text_write(digits, sizeof digits, "%.*s", (int)name.len, name.ptr);
         size_t index = strtoul(digits, NULL, 10) - 1;
-        if (index < statement->parameter_count && !statement->parameters[index].wanted &&
+        if (index < statement->parameter_count && !statement->parameters[index].wanted.type &&
             is_resolved(type) && id != DUCKDB_V2_LOGICAL_TYPE_ID_SQLNULL)
-            duckdb_v2_logical_type_copy(type, &statement->parameters[index].wanted, NULL);
+            column_init(&statement->parameters[index].wanted, type);
     }
 }
 
 static bool is_open(const struct parameter *parameter)
 {
-    return parameter->used && !parameter->oid && !parameter->wanted;
+    return parameter->used && !parameter->oid && !parameter->wanted.type;
 }
 
 /* Adds the name of the type that the parameter's values will have. */
@@ -135,7 +135,7 @@ static void add_type(struct buffer *sql, struct statement *statement,
     duckdb_v2_logical_type_handle type = NULL;
     idx_t length = 0;
     if (decoder_read(statement->connection, &(struct pg_value){.oid = parameter->oid},
-                     parameter->wanted, &null, &unused)) {
+                     &parameter->wanted, &null, &unused)) {
         duckdb_v2_value_get_logical_type(null, &type, NULL);
         duckdb_v2_logical_type_to_text(type, NULL, 0, &length, NULL);
         duckdb_v2_logical_type_to_text(type, buffer_reserve(sql, length + 1), length + 1, &length,
@@ -280,7 +280,7 @@ static void close_parameters(struct statement *statement)
             if (is_open(parameter) && !guess_type(statement, number, ""))
                 guess_type(statement, number, "[]");
         }
-        if (!parameter->oid && !parameter->wanted)
+        if (!parameter->oid && !parameter->wanted.type)
             parameter->oid = OID_TEXT;
     }
 }
@@ -329,9 +329,9 @@ bool statement_bind(struct statement *statement, const uint32_t *declared, size_
         any_open |= is_open(parameter);
         any_declared |= parameter->oid != 0;
         as_inferred &=
-            parameter->wanted &&
+            parameter->wanted.type &&
             (!parameter->oid ||
-             parameter->oid == encoder_type_of(parameter->wanted, statement->uses_oids).oid);
+             parameter->oid == encoder_type_of(parameter->wanted.type, statement->uses_oids).oid);
     }
     if (signature.columns && as_inferred)
         shape_read(&statement->shape, signature.columns, statement->uses_oids);
@@ -347,7 +347,7 @@ uint32_t statement_parameter_type(const struct statement *statement, size_t inde
 {
     const struct parameter *parameter = &statement->parameters[index];
     return parameter->oid ? parameter->oid
-                          : encoder_type_of(parameter->wanted, statement->uses_oids).oid;
+                          : encoder_type_of(parameter->wanted.type, statement->uses_oids).oid;
 }
 
 bool source_reach_last_step(duckdb_v2_result_handle source, struct error *err)

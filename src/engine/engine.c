@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/bans.h"
+#include "engine/batch.h"
 #include "engine/internal.h"
 #include "engine/load.h"
 #include "sql/quote.h"
@@ -59,7 +60,8 @@ bool engine_open(struct error *err)
 
     struct connection *connection = connection_open(err);
     bool ok = connection && function_define_caller_option(connection, err) &&
-              load_define_function(connection, err) && bans_impose(connection, err) &&
+              load_define_function(connection, err) && batch_define_function(connection, err) &&
+              bans_impose(connection, err) &&
               connection_run(connection, "PRAGMA disable_checkpoint_on_shutdown", NULL, err);
     connection_close(connection);
     return ok;

@@ -2,14 +2,14 @@
 #ifndef BROOD_ENGINE_PARSED_H
 #define BROOD_ENGINE_PARSED_H
 
-#include "engine/internal.h"
+#include "engine/column.h"
 #include "engine/statement.h"
 #include "sql/lexer.h"
 
 struct parameter {
     bool used;
-    uint32_t oid;                         /* declared or guessed; 0 leaves it to `wanted` */
-    duckdb_v2_logical_type_handle wanted; /* what DuckDB inferred, if anything */
+    uint32_t oid;         /* declared or guessed; 0 leaves it to `wanted` */
+    struct column wanted; /* what DuckDB inferred; without a type if nothing */
 };
 
 struct statement {

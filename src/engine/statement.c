@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/decoder.h"
 #include "engine/parsed.h"
+#include "pg/format.h"
 
 #define MAX_PARAMETERS UINT16_MAX /* the protocol counts them in 16 bits */
 
@@ -122,7 +123,7 @@ void statement_free(struct statement *statement)
     if (!statement)
         return;
     for (size_t i = 0; statement->parameters && i < statement->parameter_count; i++)
-        duckdb_v2_logical_type_destroy(&statement->parameters[i].wanted);
+        column_clear(&statement->parameters[i].wanted);
     duckdb_v2_prepared_statement_destroy(&statement->plan);
     duckdb_v2_sql_statement_destroy(&statement->parsed);
     shape_clear(&statement->shape);
@@ -216,6 +217,13 @@ static duckdb_v2_value_handle *add_argument(struct arguments *arguments, char *n
     return &arguments->values[arguments->count++];
 }
 
+/* Not by printf(), which takes longer than decoding the value. */
+static char *name_of_parameter(size_t index)
+{
+    char digits[PG_FORMAT_SIZE];
+    return memory_copy(digits, (size_t)(pg_format_integer(digits, (int64_t)index + 1) - digits));
+}
+
 struct arguments *arguments_decode(struct statement *statement, const struct pg_value *values,
                                    struct error *err)
 {
@@ -226,8 +234,8 @@ struct arguments *arguments_decode(struct statement *statement, const struct pg_
             continue;
         struct pg_value value = values[i];
         value.oid = statement->uses_oids ? statement_parameter_type(statement, i) : parameter->oid;
-        if (!decoder_read(statement->connection, &value, parameter->wanted,
-                          add_argument(arguments, text_format("%zu", i + 1)), err)) {
+        if (!decoder_read(statement->connection, &value, &parameter->wanted,
+                          add_argument(arguments, name_of_parameter(i)), err)) {
             arguments_free(arguments);
             return NULL;
         }

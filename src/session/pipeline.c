@@ -72,13 +72,6 @@ static bool attempt_examine(struct session *session, void *argument, struct erro
     return ok;
 }
 
-static bool attempt_start(UNUSED struct session *session, void *argument, struct error *err)
-{
-    struct pipeline *pipeline = argument;
-    pipeline->batch = batch_new(pipeline->insert->statement, err);
-    return pipeline->batch != NULL;
-}
-
 /* psycopg prepares one text many times over, for the types of each row's values. */
 static bool is_same_insert(const struct query *left, const struct query *right)
 {
@@ -94,6 +87,21 @@ static bool is_bound_next(const struct session *session, const struct query *que
     reader_cstring(&next.body); /* the portal */
     const struct prepared *prepared = prepared_find(session, reader_cstring(&next.body), &unused);
     return prepared && is_same_insert(prepared->query, query);
+}
+
+/* pgjdbc sends Sync every 255 rows, so a transaction's last batch is kept, with its plan. */
+static bool attempt_start(struct session *session, void *argument, struct error *err)
+{
+    struct pipeline *pipeline = argument;
+    struct batch *last = session->transaction.last_batch;
+    session->transaction.last_batch = NULL;
+    if (last && batch_suits(last, pipeline->insert->statement)) {
+        pipeline->batch = last;
+        return true;
+    }
+    batch_free(last);
+    pipeline->batch = batch_new(pipeline->insert->statement, err);
+    return pipeline->batch != NULL;
 }
 
 /* Leaves the session without a pipeline if there should be none. */
@@ -182,6 +190,10 @@ bool pipeline_store(struct session *session, struct error *err)
     history_end(session, pipeline->insert, NULL, ok ? NULL : err);
     transaction_record(session, &pipeline->insert->traits, ok ? NULL : err);
     visit_end(session);
+    if (ok && session->transaction.in_engine) {
+        session->transaction.last_batch = pipeline->batch;
+        pipeline->batch = NULL;
+    }
     if (!ok)
         session->wire.out.length = pipeline->first_answer;
     pipeline_drop(session);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "engine/result.h"
 #include "meter/meter.h"
+#include "pg/format.h"
 #include "pg/message.h"
 #include "session/cache.h"
 #include "session/habits.h"
@@ -329,8 +330,11 @@ void portal_complete(struct session *session, const struct portal *portal)
     struct buffer *out = &session->wire.out;
     size_t begun = pg_begin(out, 'C');
     buffer_add_text(out, portal->traits.tag);
-    if (portal->traits.counted)
-        buffer_printf(out, " %" PRIu64, portal->count);
+    if (portal->traits.counted) {
+        char count[1 + PG_FORMAT_SIZE] = " ";
+        buffer_add(out, count,
+                   (size_t)(pg_format_integer(count + 1, (int64_t)portal->count) - count));
+    }
     buffer_add_u8(out, 0);
     pg_end(out, begun);
 }

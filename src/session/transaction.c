@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "engine/batch.h"
 #include "session/shelf.h"
 #include "session/verbs.h"
 #include "session/visit.h"
@@ -99,6 +100,7 @@ static void forget_engine(struct session *session)
 {
     struct transaction *transaction = &session->transaction;
     shelf_forget(session);
+    batch_free(transaction->last_batch);
     json_decref(transaction->hollow_tables);
     *transaction =
         (struct transaction){.block = transaction->block, .savepoints = transaction->savepoints};

@@ -7,6 +7,7 @@
 
 #include "session/settings.h"
 
+struct batch;
 struct query;
 struct session;
 struct traits;
@@ -25,12 +26,13 @@ struct transaction {
     /* Of DuckDB's transaction: */
     bool in_engine;
     bool read_only;
-    bool has_run;            /* a statement has read or written in it */
-    bool has_read;           /* perhaps a table, and not only the catalog */
-    uint64_t writes;         /* the statements that may have written */
-    uint64_t definers_ended; /* when it began; see workspace/edition.h */
-    json_t *hollow_tables;   /* see session/hollow.h */
-    bool evicted;            /* it rests on a database that the workspace has taken away */
+    bool has_run;             /* a statement has read or written in it */
+    bool has_read;            /* perhaps a table, and not only the catalog */
+    uint64_t writes;          /* the statements that may have written */
+    uint64_t definers_ended;  /* when it began; see workspace/edition.h */
+    json_t *hollow_tables;    /* see session/hollow.h */
+    struct batch *last_batch; /* of a pipeline, kept in case more rows come */
+    bool evicted;             /* it rests on a database that the workspace has taken away */
 };
 
 /* Fails with 25P02 in a failed transaction, unless the query ends the failure. */

@@ -261,6 +261,22 @@ def test_a_batch_stores_what_single_rows_would(connection):
     assert connection.rows("FROM many") == connection.rows("FROM one")
 
 
+def test_batches_of_one_transaction_follow_their_table(raw):
+    def send(*values):
+        rows = (bind([str(value)], statement="s") + execute() for value in values)
+        assert len(raw.exchange(*rows, SYNC).ok().tags) == len(values)
+
+    raw.query("CREATE TABLE t(x decimal(6, 1)); BEGIN").ok()
+    raw.exchange(parse("INSERT INTO t VALUES ($1)", name="s", oids=[1700]), SYNC).ok()
+    for start in range(0, 9000, 3000):
+        send(*range(start, start + 3000))
+    assert raw.query("SELECT list(x) = range(9000) FROM t").rows == [("t",)]
+    raw.query("CREATE TEMP TABLE t(x decimal(6, 2))").ok()
+    send(0.25, 0.25, 0.25)
+    assert raw.query("SELECT sum(x) FROM t").rows == [("0.75",)]
+    assert raw.query("FROM brood_batch_rows()").sqlstate == "55000"
+
+
 def test_a_database_is_copied_into_another(connection):
     connection.execute("CREATE TABLE t AS SELECT 1 AS x; CREATE VIEW v AS FROM t")
     connection.execute("CREATE DATABASE other")
