@@ -11,7 +11,7 @@ from ..report import Result
 from ..session import Session, Way, stopwatch
 
 ROW = "23"
-DATABASES = 1000
+DATABASES = 100
 
 
 def ways_at(lab: Lab, server: Server, count: int) -> dict[str, Way]:
@@ -38,7 +38,7 @@ def ways_at(lab: Lab, server: Server, count: int) -> dict[str, Way]:
 
 
 def measure(lab: Lab) -> Iterator[Result]:
-    count = lab.scale.repeats(DATABASES)
+    count = lab.scale.of(DATABASES)
     with contextlib.ExitStack() as stack:
         growth = measure_growth(
             lambda size: ways_at(lab, stack.enter_context(lab.own_server()), size),
