@@ -303,13 +303,14 @@ static bool fail_range(const struct column *column, const char *sqlstate, struct
 static bool add_numeric(struct writer *writer, const struct column *column, size_t slot,
                         struct error *err)
 {
-    char digits[PG_FORMAT_SIZE];
+    if (column->kind != KIND_BIGNUM) {
+        unsigned __int128 bits = (unsigned __int128)column_integer(column, slot);
+        bool negative = column->kind != KIND_UNSIGNED && (__int128)bits < 0;
+        pg_numeric_add_scaled(writer->out, negative, negative ? -bits : bits, column->scale);
+        return true;
+    }
     struct pg_numeric number;
-    duckdb_v2_str text =
-        column->kind == KIND_BIGNUM
-            ? column_bytes(column, slot)
-            : (duckdb_v2_str){digits,
-                              (size_t)(format(digits, writer, column, slot, false) - digits)};
+    duckdb_v2_str text = column_bytes(column, slot);
     if (!pg_numeric_parse(reader_of(text.ptr, text.len), &number))
         return fail_range(column, SQLSTATE_NUMERIC_OUT_OF_RANGE, err);
     pg_numeric_add_binary(writer->out, &number);

@@ -16,10 +16,14 @@ enum {
 
 void pg_add_bytea(struct buffer *out, const char *bytes, size_t length)
 {
+    static const char digits[] = "0123456789abcdef";
     buffer_add_text(out, "\\x");
     char *at = buffer_reserve(out, 2 * length);
-    for (size_t i = 0; i < 2 * length; i++)
-        at[i] = "0123456789abcdef"[(uint8_t)bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    for (size_t i = 0; i < length; i++) {
+        uint8_t byte = (uint8_t)bytes[i];
+        *at++ = digits[byte >> 4];
+        *at++ = digits[byte & 15];
+    }
     out->length += 2 * length;
 }
 

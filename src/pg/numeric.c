@@ -6,6 +6,7 @@
 /* The binary form is a list of groups of four digits, aligned at the point. */
 enum {
     GROUP_DIGITS = 4,
+    GROUP_BASE = 10000,
     MAX_INTEGER_DIGITS = 131072,
     MAX_SCALE = 16383,
 
@@ -87,6 +88,15 @@ static uint16_t group_at(const struct pg_numeric *number, int64_t weight)
     return (uint16_t)group;
 }
 
+static void add_header(struct buffer *out, int64_t groups, int64_t weight, bool negative,
+                       int64_t scale)
+{
+    buffer_add_u16(out, (uint16_t)groups);
+    buffer_add_u16(out, (uint16_t)(groups > 0 ? weight : 0));
+    buffer_add_u16(out, negative ? SIGN_MINUS : SIGN_PLUS);
+    buffer_add_u16(out, (uint16_t)scale);
+}
+
 void pg_numeric_add_binary(struct buffer *out, const struct pg_numeric *number)
 {
     int64_t first = floor_divide(number->integer_digits - 1, GROUP_DIGITS);
@@ -96,12 +106,37 @@ void pg_numeric_add_binary(struct buffer *out, const struct pg_numeric *number)
     while (first >= last && group_at(number, last) == 0)
         last++;
 
-    buffer_add_u16(out, (uint16_t)(first - last + 1));
-    buffer_add_u16(out, (uint16_t)(first >= last ? first : 0));
-    buffer_add_u16(out, number->negative ? SIGN_MINUS : SIGN_PLUS);
-    buffer_add_u16(out, (uint16_t)number->written_scale);
+    add_header(out, first - last + 1, first, number->negative, number->written_scale);
     for (int64_t weight = first; weight >= last; weight--)
         buffer_add_u16(out, group_at(number, weight));
+}
+
+/* Removes the last digits and returns them. Dividing 128 bits takes many times as long. */
+static inline uint16_t take_digits(unsigned __int128 *value, unsigned power_of_ten)
+{
+    unsigned __int128 whole = *value;
+    *value = whole > UINT64_MAX ? whole / power_of_ten : (uint64_t)whole / power_of_ten;
+    return (uint16_t)(whole - *value * power_of_ten);
+}
+
+void pg_numeric_add_scaled(struct buffer *out, bool negative, unsigned __int128 magnitude,
+                           unsigned scale)
+{
+    static const unsigned powers[] = {1, 10, 100, 1000, GROUP_BASE};
+    uint16_t groups[11]; /* from the last: 39 digits, wherever the point is */
+    int64_t count = 0, skipped = 0;
+    unsigned spare = scale % GROUP_DIGITS;
+    if (spare)
+        groups[count++] = take_digits(&magnitude, powers[spare]) * powers[GROUP_DIGITS - spare];
+    int64_t after_point = count + scale / GROUP_DIGITS;
+    while (magnitude > 0)
+        groups[count++] = take_digits(&magnitude, GROUP_BASE);
+    while (skipped < count && groups[skipped] == 0)
+        skipped++;
+
+    add_header(out, count - skipped, count - 1 - after_point, negative, scale);
+    while (count > skipped)
+        buffer_add_u16(out, groups[--count]);
 }
 
 static bool add_special(struct buffer *out, uint16_t sign)
@@ -127,7 +162,7 @@ bool pg_numeric_binary_to_text(struct reader *in, struct buffer *out)
     bool ok = scale <= MAX_SCALE && in->left == 2 * (size_t)count;
     for (uint16_t i = 0; ok && i < count; i++) {
         uint16_t group = reader_u16(in);
-        ok = group < 10000;
+        ok = group < GROUP_BASE;
         for (unsigned unit = 1000; unit > 0; unit /= 10)
             buffer_add_u8(&digits, (uint8_t)('0' + group / unit % 10));
     }

@@ -29,6 +29,10 @@ MUST_USE bool pg_numeric_parse(struct reader text, struct pg_numeric *number);
 void pg_numeric_add_text(struct buffer *out, const struct pg_numeric *number);
 void pg_numeric_add_binary(struct buffer *out, const struct pg_numeric *number);
 
+/* The binary form of `magnitude` divided by 10 to the power of `scale`. Zero is not negative. */
+void pg_numeric_add_scaled(struct buffer *out, bool negative, unsigned __int128 magnitude,
+                           unsigned scale);
+
 /* Turns the binary form into text, which may be NaN, Infinity or -Infinity. */
 MUST_USE bool pg_numeric_binary_to_text(struct reader *in, struct buffer *out);
 
