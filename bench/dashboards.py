@@ -95,4 +95,4 @@ def open_dashboards(
     for venue in venues.values():
         venue.prepare()
         venue.session.run_crowd([Person(venue.target(n), tiles_of(n)[:1]) for n in people])
-    return compare(venues, trial, 3 if lab.scale.size == 1 else 1, warm_up=False)
+    return compare(venues, trial, lab.scale.few, warm_up=False)

@@ -18,10 +18,6 @@ class Growth(NamedTuple):
     def of(self, way: str) -> float:
         return self.tenfold[way] / self.usual[way]
 
-    def against(self, way: str) -> "Growth":
-        """With that way as `bare`."""
-        return Growth(*({**times, BARE: times[way]} for times in self))
-
     def result(self, work: str, way: str = BROOD, baseline: str = BARE, group: str = "") -> Result:
         """The baseline need not have been timed."""
         times = {BROOD: self.usual[way]}

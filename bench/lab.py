@@ -45,7 +45,7 @@ class Scale:
         return min(self.rounds, 3)
 
 
-SCALES = {"quick": Scale(0.01, 1), "full": Scale(1, 5), "tenfold": Scale(10, 3)}
+SCALES = {"quick": Scale(0.01, 1), "full": Scale(1, 5), "tenfold": Scale(10, 1)}
 
 
 class Lab(contextlib.ExitStack):

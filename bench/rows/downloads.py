@@ -10,7 +10,6 @@ from tests.e2e.support.command import variables
 from tests.e2e.support.paths import BROOD as PROGRAM
 from tests.e2e.support.paths import FLIGHTS, clean_environment
 
-from ..formats import open_fetcher
 from ..growth import measure_growth
 from ..lab import FLIGHTS_IN_FILE, Lab
 from ..report import BARE, BROOD, Result, duration, unjudged
@@ -28,29 +27,33 @@ def print_result(lab: Lab, form: str, sql: str) -> None:
     subprocess.run(command, env=env, stdout=subprocess.DEVNULL, check=True)
 
 
+def write_file(lab: Lab, form: str, sql: str) -> Way:
+    options = f"FORMAT {FILES[form]}, USE_TMP_FILE false"
+    return partial(lab.bare.time, f"COPY ({sql}) TO '{os.devnull}' ({options})")
+
+
+def over_http(lab: Lab, form: str, count: int) -> dict[str, Way]:
+    sql = f"FROM {lab.some_flights(count)}"
+    session = lab.enter_context(http_session(lab.owner, form))
+    return {BROOD: partial(session.time, sql), BARE: write_file(lab, form, sql)}
+
+
+def printed(lab: Lab, form: str, count: int) -> dict[str, Way]:
+    """random() keeps the result out of the cache, which the command leaves on."""
+    sql = f"FROM {lab.flights} WHERE rowid < {count} AND random() < 2"
+    ours = partial(stopwatch, print_result, lab, form, sql)
+    return {BROOD: ours, BARE: write_file(lab, PRINTED[form], sql)}
+
+
 def formats(lab: Lab) -> Iterator[Result]:
-    with open_fetcher(lab) as fetcher:
-
-        def ways_at(count: int) -> dict[str, Way]:
-            sql = f"FROM {lab.some_flights(count)}"
-            ways = {form: way for form, way in fetcher.ways(sql).items() if form in FILES}
-            for form, options in FILES.items():
-                copy = f"COPY ({sql}) TO '{os.devnull}' (FORMAT {options}, USE_TMP_FILE false)"
-                ways[f"{BARE} {form}"] = partial(lab.bare.time, copy)
-            # random() keeps the result out of the cache, which the command leaves on.
-            for form in PRINTED:
-                ways[form] = partial(
-                    stopwatch, print_result, lab, form, f"{sql} WHERE random() < 2"
-                )
-            return ways
-
-        count = lab.scale.of(FLIGHTS_IN_FILE // 10)
-        growth = measure_growth(ways_at, count, lab.scale.few)
+    count = lab.scale.of(FLIGHTS_IN_FILE // 10)
     for form in FILES:
-        yield growth.against(f"{BARE} {form}").result(f"{count:,} flights, {form} over HTTP", form)
-    for form, file in PRINTED.items():
-        work = f"{count:,} flights, brood sql --format {form}"
-        yield growth.against(f"{BARE} {file}").result(work, form)
+        growth = measure_growth(partial(over_http, lab, form), count, lab.scale.few)
+        yield growth.result(f"{count:,} flights, {form} over HTTP")
+    count //= 3
+    for form in PRINTED:
+        growth = measure_growth(partial(printed, lab, form), count, lab.scale.few)
+        yield growth.result(f"{count:,} flights, brood sql --format {form}")
 
 
 def tls(lab: Lab) -> Iterator[Result]:
