@@ -216,7 +216,10 @@ static void end_stream(struct stream_job *job)
 static void carry_stream(void *argument)
 {
     struct stream_job *job = argument;
-    tunnel_splice(job->tunnel, job->fd, cluster_may_stream, job->cluster);
+    if (tunnel_splice(job->tunnel, job->fd, cluster_may_stream, job->cluster)) {
+        tunnel_keep(job->tunnel);
+        job->tunnel = NULL;
+    }
     end_stream(job);
 }
 

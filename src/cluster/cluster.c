@@ -88,19 +88,6 @@ int cluster_number(const struct cluster *cluster)
     return cluster ? cluster->number : 0;
 }
 
-struct id cluster_find(struct cluster *cluster, int number)
-{
-    struct error ignored;
-    json_auto_t *roster = cluster ? roster_read(cluster, &ignored) : NULL;
-    size_t i;
-    const json_t *row;
-    json_array_foreach (roster, i, row) {
-        if (field_integer(row, "number") == number)
-            return field_id(row, "id");
-    }
-    return (struct id){0};
-}
-
 bool cluster_is_serving(const struct cluster *cluster, struct error *err)
 {
     if (!cluster || clock_steady() < cluster->serves_until)
@@ -139,22 +126,45 @@ static void delete_own_rows(struct cluster *cluster, struct catalog *catalog)
                 tunnels_key(cluster->tunnels));
 }
 
-/* From a random start, so that nodes that join together seldom want the same. */
-static void add_own_row(struct cluster *cluster, struct catalog *catalog, const struct id *self)
+static const json_t *row_numbered(const json_t *roster, int number)
+{
+    size_t i;
+    const json_t *row;
+    json_array_foreach (roster, i, row) {
+        if (field_integer(row, "number") == number)
+            return row;
+    }
+    return NULL;
+}
+
+struct id cluster_find(struct cluster *cluster, int number)
+{
+    struct error ignored;
+    json_auto_t *roster = cluster ? roster_read(cluster, &ignored) : NULL;
+    return field_id(row_numbered(roster, number), "id");
+}
+
+/* From a random start, so that nodes that join together seldom want the same. If there is none, the
+ * catalog refuses the row. */
+static int free_number(const json_t *others)
 {
     uint16_t start;
     random_bytes(&start, sizeof start);
-    const json_t *row = catalog_row(catalog,
-                                    "SELECT n FROM generate_series(1, $1) n "
-                                    "WHERE n NOT IN (SELECT number FROM nodes) "
-                                    "ORDER BY (n + $2) % $1 LIMIT 1",
-                                    "II", (int64_t)CLUSTER_MOST_NODES, (int64_t)start);
-    cluster->number = (int)field_integer(row, "n");
+    int number = 0;
+    for (int i = 0; i < CLUSTER_MOST_NODES && (!number || row_numbered(others, number)); i++)
+        number = (start + i) % CLUSTER_MOST_NODES + 1;
+    return number;
+}
+
+static void add_own_row(struct cluster *cluster, struct catalog *catalog, const struct id *self,
+                        const json_t *others)
+{
+    cluster->number = free_number(others);
     catalog_run(catalog,
                 "INSERT INTO nodes"
                 "  (id, number, name, address, public_key, is_draining, joined_at, timeout) "
                 "VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-                "iNsssbII", self, (int64_t)cluster->number, cluster->name,
+                "iIsssbII", self, (int64_t)cluster->number, cluster->name,
                 cluster->listener.address, tunnels_key(cluster->tunnels), (int)cluster->is_draining,
                 clock_wall(), cluster->config->node_timeout);
 }
@@ -173,7 +183,7 @@ static bool try_to_join(struct cluster *cluster, struct error *err)
     }
     int64_t began = clock_steady();
     if (ok)
-        add_own_row(cluster, catalog, &self);
+        add_own_row(cluster, catalog, &self, others);
     ok = ok && catalog_ok(catalog, err);
     catalog_return(catalog);
     json_auto_t *all = ok ? roster_read(cluster, err) : NULL;

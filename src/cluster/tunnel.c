@@ -16,7 +16,7 @@
 #include "net/listener.h"
 #include "net/tls.h"
 
-#define MOST_KEPT   64 /* tunnels, to all peers together */
+#define MOST_KEPT   256 /* tunnels, to all peers together */
 #define SPLICE_SIZE (64 * KIB)
 #define NO_DEADLINE 0
 
@@ -267,7 +267,10 @@ bool tunnel_receive(struct tunnel *tunnel, struct frame *frame)
     return ok;
 }
 
-/* One direction of a splice. It reads only when all that it has read is written. */
+/* One direction of a splice. It reads only when all that it has read is written.
+ *
+ * In the tunnel the bytes travel in chunks, each after its 32-bit length, and an empty chunk ends
+ * them. So the tunnel outlasts the stream: a handshake costs several times as much as a login. */
 struct flow {
     size_t start;
     size_t end;
@@ -281,28 +284,60 @@ struct splice {
     struct pollfd local;
     struct flow *in;
     struct flow *out;
+    char header[sizeof(uint32_t)]; /* of the next chunk that comes in */
+    size_t header_length;
+    size_t owed; /* of the chunk at hand */
+    bool is_broken;
 };
+
+/* After a TLS call that has got nowhere: returns whether it may later. */
+static bool may_resume(struct splice *splice)
+{
+    short events = awaited(splice->tunnel, 0);
+    splice->remote.events = (short)(splice->remote.events | events);
+    splice->is_broken |= events == 0;
+    return events != 0;
+}
+
+/* Never past the stream's end, since a request may follow. */
+static bool read_some(struct splice *splice, char *bytes, size_t most, size_t *length)
+{
+    size_t got = 0;
+    if (!SSL_read_ex(splice->tunnel->ssl, bytes + *length, most, &got))
+        splice->in->has_ended = !may_resume(splice);
+    *length += got;
+    return got > 0;
+}
+
+static bool read_header(struct splice *splice)
+{
+    size_t *length = &splice->header_length;
+    while (*length < sizeof splice->header) {
+        if (!read_some(splice, splice->header, sizeof splice->header - *length, length))
+            return false;
+    }
+    *length = 0;
+    struct reader header = reader_of(splice->header, sizeof splice->header);
+    splice->owed = reader_u32(&header);
+    splice->in->has_ended = splice->owed == 0;
+    if (splice->in->has_ended)
+        shutdown(splice->local.fd, SHUT_RDWR);
+    return true;
+}
 
 /* The four steps return whether they got anywhere. */
 
 static bool read_remote(struct splice *splice)
 {
     struct flow *flow = splice->in;
-    if (flow->start < flow->end || flow->has_ended)
+    if (flow->start < flow->end || flow->has_ended || (!splice->owed && !read_header(splice)))
         return false;
     flow->start = flow->end = 0;
-    size_t got;
-    do {
-        if (!SSL_read_ex(splice->tunnel->ssl, flow->bytes + flow->end, SPLICE_SIZE - flow->end,
-                         &got)) {
-            short events = awaited(splice->tunnel, 0);
-            splice->remote.events = (short)(splice->remote.events | events);
-            flow->has_ended = events == 0;
-            break;
-        }
-        flow->end += got;
-    } while (got == SSL3_RT_MAX_PLAIN_LENGTH && flow->end < SPLICE_SIZE);
-    return flow->end > 0;
+    size_t wanted = MIN(splice->owed, SPLICE_SIZE);
+    while (flow->end < wanted && read_some(splice, flow->bytes, wanted - flow->end, &flow->end))
+        continue;
+    splice->owed -= flow->end;
+    return flow->end > 0 || flow->has_ended;
 }
 
 /* If the local end takes no more, it may still have something to say. */
@@ -326,16 +361,19 @@ static bool read_local(struct splice *splice)
     struct flow *flow = splice->out;
     if (flow->start < flow->end || flow->has_ended)
         return false;
-    ssize_t got = recv(splice->local.fd, flow->bytes, SPLICE_SIZE, MSG_DONTWAIT);
+    uint32_t header;
+    ssize_t got = recv(splice->local.fd, flow->bytes + sizeof header, SPLICE_SIZE - sizeof header,
+                       MSG_DONTWAIT);
     if (got < 0 && errno == EAGAIN) {
         splice->local.events |= POLLIN;
         return false;
     }
+    size_t length = (size_t)MAX(got, 0);
+    header = htobe32((uint32_t)length);
+    memcpy(flow->bytes, &header, sizeof header);
     flow->start = 0;
-    flow->end = (size_t)MAX(got, 0);
-    /* To close with bytes unread would reset the connection, and the peer would lose its own. */
-    if ((flow->has_ended = got <= 0))
-        shutdown(splice->remote.fd, SHUT_WR);
+    flow->end = sizeof header + length;
+    flow->has_ended = length == 0;
     return true;
 }
 
@@ -347,13 +385,16 @@ static bool write_remote(struct splice *splice)
         if (SSL_write_ex(splice->tunnel->ssl, flow->bytes + flow->start, flow->end - flow->start,
                          &sent))
             continue;
-        short events = awaited(splice->tunnel, 0);
-        splice->remote.events = (short)(splice->remote.events | events);
-        if (events == 0)
+        if (!may_resume(splice))
             flow->start = flow->end;
         break;
     }
     return flow->start > before;
+}
+
+static bool is_spent(const struct flow *flow)
+{
+    return flow->has_ended && flow->start == flow->end;
 }
 
 /* Returns false if waiting is of no use. A caller that has left is not waited for: its server
@@ -376,13 +417,13 @@ static bool await_either(struct splice *splice)
     return ends[0].events || !ends[0].revents;
 }
 
-void tunnel_splice(struct tunnel *tunnel, int fd, bool (*may_go_on)(void *), void *context)
+bool tunnel_splice(struct tunnel *tunnel, int fd, bool (*may_go_on)(void *), void *context)
 {
-    struct splice splice = {tunnel,
-                            {.fd = tunnel->fd},
-                            {.fd = fd},
-                            memory_new(1, sizeof(struct flow)),
-                            memory_new(1, sizeof(struct flow))};
+    struct splice splice = {.tunnel = tunnel,
+                            .remote.fd = tunnel->fd,
+                            .local.fd = fd,
+                            .in = memory_new(1, sizeof(struct flow)),
+                            .out = memory_new(1, sizeof(struct flow))};
     ERR_clear_error();
     for (;;) {
         splice.remote.events = splice.local.events = 0;
@@ -392,11 +433,13 @@ void tunnel_splice(struct tunnel *tunnel, int fd, bool (*may_go_on)(void *), voi
             break;
         moved |= write_local(&splice);
         moved |= write_remote(&splice);
-        if (splice.in->has_ended && splice.in->start == splice.in->end)
+        if (is_spent(splice.in) && (splice.is_broken || is_spent(splice.out)))
             break;
         if (!moved && !await_either(&splice))
             break;
     }
+    bool is_whole = !splice.is_broken && is_spent(splice.in) && is_spent(splice.out);
     free(splice.out);
     free(splice.in);
+    return is_whole;
 }

@@ -1,6 +1,6 @@
 /* cluster/tunnel.h - TLS connections between nodes. Each end proves that it has a key, and the
- * caller judges whose that is. A tunnel carries one frame and its answer at a time, or becomes a
- * stream.
+ * caller judges whose that is. A tunnel carries one frame and its answer at a time, or for a
+ * while a stream.
  *
  * Calls block. A tunnel is for one thread at a time, and the set of them for any. */
 #ifndef BROOD_CLUSTER_TUNNEL_H
@@ -38,8 +38,9 @@ MUST_USE bool tunnel_send(struct tunnel *tunnel, const struct frame *frame);
 MUST_USE bool tunnel_receive(struct tunnel *tunnel, struct frame *frame);
 
 /* Carries bytes both ways between the tunnel and the socket `fd` (borrowed), until one of them ends
- * or `may_go_on` says no. */
-void tunnel_splice(struct tunnel *tunnel, int fd, bool (*may_go_on)(void *context), void *context);
+ * or `may_go_on` says no. Returns whether the tunnel is good for another frame. */
+MUST_USE bool tunnel_splice(struct tunnel *tunnel, int fd, bool (*may_go_on)(void *context),
+                            void *context);
 
 /* Leaves a dialled tunnel for the next tunnel_dial(). */
 void tunnel_keep(struct tunnel *tunnel);

@@ -64,11 +64,11 @@ static bool answer(struct cluster *cluster, struct tunnel *tunnel, const struct 
     bool sent = cluster_is_serving(cluster, NULL) && tunnel_send(tunnel, &reply);
     if (sent && reply.has_fd) {
         cluster->hosted++;
-        tunnel_splice(tunnel, visit.reply.fd, cluster_may_stream, cluster);
+        sent = tunnel_splice(tunnel, visit.reply.fd, cluster_may_stream, cluster);
         cluster->hosted--;
     }
     message_clear(&visit.reply);
-    return sent && !reply.has_fd;
+    return sent;
 }
 
 struct arrival {

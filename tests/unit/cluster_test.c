@@ -208,6 +208,24 @@ static void a_server_that_reads_nothing_sees_its_caller_leave(void **state UNUSE
     close(nodes[1].stream_fd);
 }
 
+/* Tunnels are used again, by calls too, as soon as both ends have finished with them. */
+static void nothing_of_one_stream_reaches_the_next(void **state UNUSED)
+{
+    struct id host = cluster_self(nodes[1].cluster);
+    for (int round = 0; round < 100; round++) {
+        int ends[] = {dial_stream(), nodes[1].stream_fd};
+        int leaver = ends[round % 2], stayer = ends[1 - round % 2];
+        assert_true(file_write_all(stayer, "unread", 6));
+        assert_true(file_write_all(leaver, &round, sizeof round));
+        close(leaver);
+        int heard[2];
+        assert_int_equal(recv(stayer, heard, sizeof heard, MSG_WAITALL), sizeof round);
+        assert_int_equal(heard[0], round);
+        close(stayer);
+        assert_true(cluster_dial(nodes[0].cluster, &host, "echo", MESSAGE_EMPTY, NULL, &err));
+    }
+}
+
 static void a_member_out_of_reach_is_expelled_and_comes_back_as_another(void **state UNUSED)
 {
     struct id lost = cluster_self(nodes[2].cluster);
@@ -273,6 +291,8 @@ int main(void)
                                         start_patient, stop_nodes),
         cmocka_unit_test_setup_teardown(a_server_that_reads_nothing_sees_its_caller_leave,
                                         start_patient, stop_nodes),
+        cmocka_unit_test_setup_teardown(nothing_of_one_stream_reaches_the_next, start_patient,
+                                        stop_nodes),
         cmocka_unit_test_setup_teardown(a_member_out_of_reach_is_expelled_and_comes_back_as_another,
                                         start_hasty, stop_nodes),
         cmocka_unit_test_setup_teardown(a_lapse_ends_the_nodes_streams, start_hasty, stop_nodes),
