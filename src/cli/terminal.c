@@ -18,11 +18,16 @@ static bool changes_direction(wchar_t character)
            (character >= 0x2066 && character <= 0x2069);
 }
 
+static bool is_plain(char byte)
+{
+    return byte >= ' ' && byte <= '~';
+}
+
 static struct glyph next_glyph(const char *text, size_t length)
 {
     unsigned char byte = (unsigned char)text[0];
     struct glyph glyph = {.text = {text[0]}, .width = 1, .taken = 1};
-    if (byte >= ' ' && byte <= '~')
+    if (is_plain(text[0]))
         return glyph;
 
     wchar_t character;
@@ -49,7 +54,15 @@ static struct glyph next_glyph(const char *text, size_t length)
 
 size_t terminal_add_text(struct buffer *out, const char *text, size_t length, size_t most)
 {
+    /* Most text is plain throughout, and is copied in one piece. */
     size_t width = 0;
+    while (width < length && width + 1 < most && is_plain(text[width]))
+        width++;
+    if (out)
+        buffer_add(out, text, width);
+    text += width;
+    length -= width;
+
     while (length > 0) {
         struct glyph glyph = next_glyph(text, length);
         bool needs_ellipsis = glyph.taken < length;

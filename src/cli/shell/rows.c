@@ -1,7 +1,6 @@
 #include "cli/shell/rows.h"
 
 #include <ctype.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include "base/text.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
+#include "pg/escape.h"
 #include "pg/types.h"
 
 #define EXACT_DIGITS 15 /* that a double always holds */
@@ -86,10 +86,9 @@ static void add_csv_field(struct buffer *line, const char *text, bool defuses, b
 
 static void add_json_string(struct buffer *line, const char *text)
 {
-    json_auto_t *string = json_string(text);
-    char *dumped = json_dumps(string, JSON_ENCODE_ANY);
-    buffer_add_text(line, dumped ? dumped : "null");
-    free(dumped);
+    size_t start = line->length;
+    buffer_add_text(line, text);
+    pg_escape_json(line, start);
 }
 
 static bool fits_double(Oid type, const char *text)
