@@ -69,9 +69,10 @@ def pytest_runtest_call(item):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def server(request, tmp_path_factory):
     """The server that a module's tests share. Its accounts keep them apart."""
-    with serving(tmp_path_factory.mktemp("server")) as server:
+    flags = getattr(request.module, "SERVER_FLAGS", ())
+    with serving(tmp_path_factory.mktemp("server"), *flags) as server:
         yield server
 
 
@@ -115,6 +116,14 @@ def connection(account):
     """A psycopg connection to that user's `my_db`."""
     with contextlib.closing(account.connect()) as connection:
         yield connection
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from support.browser import chromium  # Playwright is slow to import, and few tests need it
+
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,7 @@ static bool create(struct exchange *exchange, struct error *err)
     if (result)
         json_object_set_new(result, "url",
                             json_sprintf("%s://%s%s",
-                                         http_is_secure(exchange->request) ? "https" : "http",
+                                         http_is_tls(exchange->request) ? "https" : "http",
                                          host ? host : "localhost", field_text(result, "path")));
     return exchange_reply(exchange, result);
 }

@@ -67,7 +67,7 @@ static json_t *content_of(const json_t *shape, const json_t *media_types)
                             json_pack("{s:o}", "schema", schema_of(shape)));
     for (size_t i = 0; i < json_array_size(media_types); i++)
         json_object_set_new(
-            content, json_string_value(json_array_get(media_types, i)),
+            content, field_item(media_types, i),
             json_pack("{s:{s:s, s:s}}", "schema", "type", "string", "format", "binary"));
     return content;
 }
@@ -122,9 +122,9 @@ static json_t *describe_paths(void)
         const json_t *call = contract_call(route);
         if (!call)
             continue;
-        char method[8] = "";
-        for (size_t i = 0; route->method[i]; i++)
-            method[i] = (char)tolower(route->method[i]);
+        char method[8];
+        text_write(method, sizeof method, "%s", route->method);
+        text_lowercase(method);
         json_auto_t *addition = json_pack("{s:{s:o}}", route->path, method, describe(route, call));
         json_object_update_recursive(paths, addition);
     }

@@ -1,4 +1,4 @@
-/* What monitors and load balancers ask. */
+/* What monitors and load balancers ask, and where the server listens. */
 #include "api/exchange.h"
 #include "base/metrics.h"
 
@@ -26,3 +26,10 @@ static bool respond_metrics(struct exchange *exchange, struct error *err)
 }
 
 const struct endpoint metrics_endpoint = {.respond = respond_metrics, .always_served = true};
+
+static bool respond_endpoints(struct exchange *exchange, struct error *err)
+{
+    return exchange_reply(exchange, warehouse_endpoints(exchange->warehouse, err));
+}
+
+const struct endpoint endpoints_endpoint = {.respond = respond_endpoints};

@@ -1,12 +1,12 @@
 #include "backup/survey.h"
 
 #include <inttypes.h>
-#include <uthash.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/field.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "collector/footprint.h"
@@ -283,16 +283,10 @@ static int open_object(void *objects, enum object_kind kind, const struct id *id
     return objects_read(objects, kind, id, err);
 }
 
-static void forget_findings(struct walk *walk)
+static void free_finding(struct finding *finding)
 {
-    struct finding *finding = walk->findings;
-    HASH_CLEAR(hh, walk->findings);
-    while (finding) {
-        struct finding *next = finding->hh.next;
-        free(finding->problem);
-        free(finding);
-        finding = next;
-    }
+    free(finding->problem);
+    free(finding);
 }
 
 json_t *survey(const struct survey_plan *plan, struct error *err)
@@ -312,7 +306,7 @@ json_t *survey(const struct survey_plan *plan, struct error *err)
 
     catalog_return(catalog);
     footprint_free(all);
-    forget_findings(&walk);
+    HASH_RELEASE(walk.findings, free_finding);
     json_decref(walk.damage);
     free(walk.block);
     segments_free(walk.segments);

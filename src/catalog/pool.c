@@ -1,9 +1,9 @@
 #include "catalog/pool.h"
 
 #include <unistd.h>
-#include <uthash.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -46,13 +46,7 @@ struct catalog_pool *catalog_pool_reserve(const struct catalog_pool *pool)
 static void close_line(struct line *line)
 {
     line->pool->origin.driver->close(line->connection);
-    struct plan *plan = line->plans;
-    HASH_CLEAR(hh, line->plans);
-    while (plan) {
-        struct plan *next = plan->hh.next;
-        free(plan);
-        plan = next;
-    }
+    HASH_RELEASE(line->plans, free);
     free(line);
 }
 

@@ -22,7 +22,7 @@ char *load_upload(const struct invocation *call, const char *file, struct error 
 static void print_notes(const json_t *notes)
 {
     for (size_t i = 0; i < json_array_size(notes); i++) {
-        const char *note = json_string_value(json_array_get(notes, i));
+        const char *note = field_item(notes, i);
         fputs("note: ", stderr);
         terminal_print_lines(stderr, note ? note : "");
     }

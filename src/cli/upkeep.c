@@ -28,7 +28,7 @@ static void print_damage(const json_t *damage)
     const json_t *snapshots = json_object_get(damage, "snapshots");
     size_t count = json_array_size(snapshots);
     for (size_t i = 0; i < MIN(count, MOST_NAMED); i++)
-        buffer_printf(&text, "\n  in %s", json_string_value(json_array_get(snapshots, i)));
+        buffer_printf(&text, "\n  in %s", field_item(snapshots, i));
     if (count > MOST_NAMED)
         buffer_printf(&text, "\n  and %zu more, which --json lists", count - MOST_NAMED);
     terminal_print_lines(stdout, buffer_text(&text));

@@ -1,8 +1,7 @@
 #include "collector/footprint.h"
 
-#include <uthash.h>
-
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "store/snapshot_json.h"
 
@@ -32,13 +31,7 @@ void footprint_free(struct footprint *footprint)
 {
     if (!footprint)
         return;
-    struct part *part = footprint->parts;
-    HASH_CLEAR(hh, footprint->parts);
-    while (part) {
-        struct part *next = part->hh.next;
-        free(part);
-        part = next;
-    }
+    HASH_RELEASE(footprint->parts, free);
     free(footprint);
 }
 

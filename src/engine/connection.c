@@ -29,11 +29,6 @@ void connection_close(struct connection *connection)
     free(connection);
 }
 
-duckdb_v2_connection_handle connection_handle(struct connection *connection)
-{
-    return connection->handle;
-}
-
 duckdb_v2_factory_handle connection_factory(struct connection *connection)
 {
     return connection->factory;

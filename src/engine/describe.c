@@ -132,17 +132,9 @@ static void add_type(struct buffer *sql, struct statement *statement,
 {
     struct error unused;
     duckdb_v2_value_handle null = NULL;
-    duckdb_v2_logical_type_handle type = NULL;
-    idx_t length = 0;
     if (decoder_read(statement->connection, &(struct pg_value){.oid = parameter->oid},
-                     &parameter->wanted, &null, &unused)) {
-        duckdb_v2_value_get_logical_type(null, &type, NULL);
-        duckdb_v2_logical_type_to_text(type, NULL, 0, &length, NULL);
-        duckdb_v2_logical_type_to_text(type, buffer_reserve(sql, length + 1), length + 1, &length,
-                                       NULL);
-        sql->length += length;
-    }
-    duckdb_v2_logical_type_destroy(&type);
+                     &parameter->wanted, &null, &unused))
+        engine_add_type_of(sql, null);
     duckdb_v2_value_destroy(&null);
 }
 

@@ -25,15 +25,6 @@ static void clear_text(struct document *document)
 
 /* JSON */
 
-static void add_type_name(struct buffer *out, duckdb_v2_logical_type_handle type)
-{
-    idx_t length = 0;
-    duckdb_v2_logical_type_to_text(type, NULL, 0, &length, NULL);
-    duckdb_v2_logical_type_to_text(type, buffer_reserve(out, length + 1), length + 1, &length,
-                                   NULL);
-    out->length += length;
-}
-
 static bool begin_json(struct document *document, struct buffer *out, UNUSED struct error *err)
 {
     start_text(document)->writer.for_javascript = true;
@@ -45,7 +36,7 @@ static bool begin_json(struct document *document, struct buffer *out, UNUSED str
         pg_escape_json(out, start);
         buffer_add_text(out, ",\"type\":");
         start = out->length;
-        add_type_name(out, document->columns[i].type);
+        engine_add_type(out, document->columns[i].type);
         pg_escape_json(out, start);
         buffer_add_u8(out, '}');
     }

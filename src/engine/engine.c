@@ -148,6 +148,23 @@ bool engine_detach(const char *name, struct error *err)
     return true;
 }
 
+void engine_add_type(struct buffer *out, duckdb_v2_logical_type_handle type)
+{
+    idx_t length = 0;
+    duckdb_v2_logical_type_to_text(type, NULL, 0, &length, NULL);
+    duckdb_v2_logical_type_to_text(type, buffer_reserve(out, length + 1), length + 1, &length,
+                                   NULL);
+    out->length += length;
+}
+
+void engine_add_type_of(struct buffer *out, duckdb_v2_value_handle value)
+{
+    duckdb_v2_logical_type_handle type = NULL;
+    duckdb_v2_value_get_logical_type(value, &type, NULL);
+    engine_add_type(out, type);
+    duckdb_v2_logical_type_destroy(&type);
+}
+
 char *engine_value_text(duckdb_v2_value_handle value)
 {
     bool is_null = true;

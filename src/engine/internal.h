@@ -5,6 +5,7 @@
 #include <duckdb_v2.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "engine/plan.h"
 
 struct connection {
@@ -28,7 +29,6 @@ MUST_USE bool connection_make_way(struct connection *connection, struct error *e
 MUST_USE bool function_define_caller_option(struct connection *connection, struct error *err);
 
 duckdb_v2_instance_handle engine_instance(void);
-duckdb_v2_connection_handle connection_handle(struct connection *connection);
 duckdb_v2_factory_handle connection_factory(struct connection *connection);
 
 /* Turns the error of a failed DuckDB call into `err`, destroys it, and returns false. A position
@@ -48,6 +48,10 @@ MUST_USE bool engine_register_function(const char *name, int arguments, const ch
 
 /* The value of a DuckDB option as text, which the caller frees. NULL if it has none. */
 MUST_USE char *engine_option_text(duckdb_v2_config_handle config, const char *name);
+
+/* Append the type as SQL writes it. */
+void engine_add_type(struct buffer *out, duckdb_v2_logical_type_handle type);
+void engine_add_type_of(struct buffer *out, duckdb_v2_value_handle value);
 
 /* The value cast to VARCHAR, which the caller frees. NULL for SQL's NULL. */
 MUST_USE char *engine_value_text(duckdb_v2_value_handle value);

@@ -16,24 +16,12 @@ const char *statement_sql(const struct statement *statement)
     return statement->sql;
 }
 
-static void add_type(struct buffer *sql, duckdb_v2_value_handle value)
-{
-    duckdb_v2_logical_type_handle type = NULL;
-    idx_t length = 0;
-    duckdb_v2_value_get_logical_type(value, &type, NULL);
-    duckdb_v2_logical_type_to_text(type, NULL, 0, &length, NULL);
-    duckdb_v2_logical_type_to_text(type, buffer_reserve(sql, length + 1), length + 1, &length,
-                                   NULL);
-    sql->length += length;
-    duckdb_v2_logical_type_destroy(&type);
-}
-
 /* Text is left without a type, since DuckDB binds such a parameter as it does a bare literal. */
 static void add_literal(struct buffer *sql, duckdb_v2_value_handle value)
 {
     char *text = engine_value_text(value);
     struct buffer type = {0};
-    add_type(&type, value);
+    engine_add_type_of(&type, value);
     bool is_typed = text && strcmp(buffer_text(&type), "VARCHAR") != 0;
     buffer_add_text(sql, is_typed ? " CAST(" : " ");
     if (text)

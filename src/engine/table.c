@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/field.h"
 #include "base/memory.h"
 #include "engine/internal.h"
 #include "sql/quote.h"
@@ -28,7 +29,7 @@ json_t *table_stored_columns(struct connection *connection, const json_t *table,
     size_t part_count = json_array_size(table);
     duckdb_v2_identifier_t *parts = memory_new(part_count, sizeof *parts);
     for (size_t i = 0; i < part_count; i++)
-        parts[i] = *ENGINE_TEXT(json_string_value(json_array_get(table, i)));
+        parts[i] = *ENGINE_TEXT(field_item(table, i));
 
     duckdb_v2_error_info_handle info = NULL;
     duckdb_v2_qname_handle name = NULL;
@@ -54,7 +55,7 @@ void table_add_names(struct buffer *sql, const json_t *names, const char *separa
 {
     for (size_t i = 0; i < json_array_size(names); i++) {
         buffer_add_text(sql, i > 0 ? separator : "");
-        sql_add_name(sql, json_string_value(json_array_get(names, i)));
+        sql_add_name(sql, field_item(names, i));
     }
 }
 
@@ -64,9 +65,9 @@ bool table_mark_columns(const json_t *columns, const char *option, const json_t 
     size_t count = json_array_size(columns);
     memset(flags, json_is_true(list), count);
     for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *name = json_string_value(json_array_get(list, i));
+        const char *name = field_item(list, i);
         size_t at = 0;
-        while (at < count && strcasecmp(name, json_string_value(json_array_get(columns, at))) != 0)
+        while (at < count && strcasecmp(name, field_item(columns, at)) != 0)
             at++;
         if (at == count)
             return error_set(err, SQLSTATE_INVALID_COLUMN_REFERENCE,

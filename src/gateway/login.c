@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/field.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/metrics.h"
@@ -112,7 +113,7 @@ static void ask_for_password(struct login *login)
         buffer_add_u32(&out, 3 << 16);
         buffer_add_u32(&out, (uint32_t)json_array_size(unknown));
         for (size_t i = 0; i < json_array_size(unknown); i++)
-            buffer_add_cstring(&out, json_string_value(json_array_get(unknown, i)));
+            buffer_add_cstring(&out, field_item(unknown, i));
         pg_end(&out, begun);
     }
     size_t begun = pg_begin(&out, 'R');

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/field.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "flock/duckling.h"
@@ -24,18 +25,17 @@ struct heads *heads_new(const struct config *config, struct objects *objects,
     return heads;
 }
 
+static void free_head(struct head *head)
+{
+    buffer_free(&head->moments);
+    free(head);
+}
+
 void heads_free(struct heads *heads)
 {
     if (!heads)
         return;
-    struct head *head = heads->table;
-    HASH_CLEAR(hh, heads->table);
-    while (head) {
-        struct head *next = head->hh.next;
-        buffer_free(&head->moments);
-        free(head);
-        head = next;
-    }
+    HASH_RELEASE(heads->table, free_head);
     free(heads);
 }
 

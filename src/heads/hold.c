@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "depot/depot.h"
 #include "flock/duckling.h"
@@ -440,13 +441,7 @@ void hold_close(struct hold *hold, struct catalog *catalog)
     HASH_DEL(hold->holds->table, hold);
     pthread_mutex_unlock(&hold->holds->mutex);
 
-    struct grant *grant = hold->grants;
-    HASH_CLEAR(hh, hold->grants);
-    while (grant) {
-        struct grant *next = grant->hh.next;
-        free_grant(grant);
-        grant = next;
-    }
+    HASH_RELEASE(hold->grants, free_grant);
     if (hold->pinned)
         cache_unpin(hold->holds->cache, hold->pinned);
     map_free(hold->pinned);

@@ -214,11 +214,6 @@ json_t *http_queries(const struct http_request *request)
     return queries;
 }
 
-bool http_is_secure(const struct http_request *request)
-{
-    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_GNUTLS_SESSION) != NULL;
-}
-
 int http_socket(const struct http_request *request)
 {
     return request->client->fd;

@@ -73,8 +73,6 @@ const char *http_query(const struct http_request *request, const char *name);
 /* The whole query, as an object of strings that the caller owns. NULL if it is not UTF-8. */
 MUST_USE json_t *http_queries(const struct http_request *request);
 
-bool http_is_secure(const struct http_request *request);
-
 bool http_is_tls(const struct http_request *request);
 
 /* The client's socket, only to be watched for its leaving. */

@@ -1,6 +1,7 @@
 /* DISCARD: what a connection pool sends before it lends a session to someone else. */
 #include <stdlib.h>
 
+#include "base/field.h"
 #include "base/text.h"
 #include "session/prepared.h"
 #include "session/search_path.h"
@@ -35,8 +36,8 @@ static bool attempt_drop(struct session *session, UNUSED void *argument, struct 
     size_t index;
     json_t *row;
     json_array_foreach (rows, index, row) {
-        buffer_add_text(&sql, json_string_value(json_array_get(row, 0)));
-        sql_add_name(&sql, json_string_value(json_array_get(row, 1)));
+        buffer_add_text(&sql, field_item(row, 0));
+        sql_add_name(&sql, field_item(row, 1));
         buffer_add_text(&sql, ";");
     }
     bool ok = connection_run(session->connection, buffer_text(&sql), NULL, err);

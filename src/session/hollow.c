@@ -1,7 +1,5 @@
 #include "session/hollow.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
 #include "engine/result.h"
 
@@ -19,11 +17,7 @@ static char *table_of(struct lexer sql)
     do
         name = lexer_next(&sql);
     while (lexer_accept(&sql, "."));
-
-    char *table = token_value(name);
-    for (char *letter = table; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return table;
+    return text_lowercase(token_value(name));
 }
 
 static bool is_at_risk(const struct session *session, const struct portal *portal)

@@ -1,6 +1,5 @@
 #include "session/settings.h"
 
-#include <ctype.h>
 #include <pthread.h>
 
 #include "base/clock.h"
@@ -113,10 +112,7 @@ static void move_to(struct settings *settings, json_t *current, json_t *lasting)
 static char *key_of(const char *name)
 {
     const struct setting *setting = setting_find(name);
-    char *key = text_copy(setting ? setting->name : name);
-    for (char *letter = key; !setting && *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return key;
+    return setting ? text_copy(setting->name) : text_lowercase(text_copy(name));
 }
 
 static bool refuse_name(const char *name, struct error *err)

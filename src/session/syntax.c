@@ -1,6 +1,6 @@
-#include <ctype.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "session/verbs.h"
 
 bool syntax_error(struct lexer at, struct error *err)
@@ -25,9 +25,7 @@ char *syntax_name(struct lexer *text, struct error *err)
         return NULL;
     }
     char *name = token_value(lexer_next(text));
-    for (char *letter = name; token.kind == TOKEN_WORD && *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return name;
+    return token.kind == TOKEN_WORD ? text_lowercase(name) : name;
 }
 
 char *syntax_last_name(struct lexer text, struct error *err)

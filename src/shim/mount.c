@@ -66,11 +66,6 @@ void mount_seal(struct mount *mount)
     mount->sealed = true;
 }
 
-bool mount_is_open(const struct mount *mount)
-{
-    return mount->is_open[FILE_DATABASE];
-}
-
 void mount_release(struct mount *mount)
 {
     if (!mount)

@@ -45,9 +45,6 @@ const char *mount_path(const struct mount *mount);
  * except for the appends, renames and removals that DuckDB's WAL needs. */
 void mount_seal(struct mount *mount);
 
-/* Whether DuckDB still has the database's file open. */
-bool mount_is_open(const struct mount *mount);
-
 /* Gives up the caller's handle. The path and the volume last while DuckDB has a file open. */
 void mount_release(struct mount *mount);
 

@@ -242,7 +242,7 @@ bool side_count(struct side *side, const char *from, int64_t *count, struct erro
 
 const char *cell(const json_t *rows, size_t row, size_t column)
 {
-    return json_string_value(json_array_get(json_array_get(rows, row), column));
+    return field_item(json_array_get(rows, row), column);
 }
 
 char *side_name_table(const struct side *side, const json_t *place)

@@ -42,8 +42,6 @@ enum auditing {
     QUIET,   /* only refusals */
 };
 
-/* A row that does not say is audited. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 static const struct operation {
     const char *name;
     bool (*run)(struct call *call, struct error *err);

@@ -1,7 +1,5 @@
 #include "warehouse/people.h"
 
-#include <ctype.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "cluster/cluster.h"
@@ -20,8 +18,7 @@ static struct target target_of(const char *organization, const char *username)
 {
     struct target target;
     text_write(target.text, sizeof target.text, "%s/%s", organization, username);
-    for (char *byte = target.text; *byte; byte++)
-        *byte = (char)tolower((unsigned char)*byte);
+    text_lowercase(target.text);
     return target;
 }
 

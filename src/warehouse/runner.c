@@ -101,23 +101,11 @@ static json_t *open_connection(const struct sync_run *run, struct error *err)
     return options;
 }
 
-static json_t *read_endpoints(const struct warehouse *warehouse, struct error *err)
-{
-    struct buffer text = {0};
-    json_t *endpoints = file_read(warehouse->folder_fd, ENDPOINTS_FILE, &text, err)
-                            ? json_loadb(text.data, text.length, 0, NULL)
-                            : NULL;
-    buffer_free(&text);
-    if (!endpoints)
-        error_set(err, SQLSTATE_ADMIN_SHUTDOWN, "the server is not taking connections");
-    return endpoints;
-}
-
 static json_t *perform(struct sync_run *run, struct error *err)
 {
     const struct config *config = run->warehouse->config;
     json_auto_t *connection = open_connection(run, err);
-    json_auto_t *endpoints = connection ? read_endpoints(run->warehouse, err) : NULL;
+    json_auto_t *endpoints = connection ? warehouse_endpoints(run->warehouse, err) : NULL;
     if (!endpoints)
         return NULL;
     const json_t *sync = run->sync;

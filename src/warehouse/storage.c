@@ -25,11 +25,6 @@ static struct snapshot head_of(struct call *call, const json_t *database)
     return live ? head : (struct snapshot){0};
 }
 
-static json_t *time_or_null(const json_t *row, const char *key)
-{
-    return field_is_set(row, key) ? json_string(clock_format(field_integer(row, key)).text) : NULL;
-}
-
 static json_t *describe(struct call *call, const json_t *database, const struct tally *tally)
 {
     struct snapshot head = head_of(call, database);
@@ -46,14 +41,13 @@ static json_t *describe(struct call *call, const json_t *database, const struct 
         past += footprint_add_row(tally->counted, row);
         only_past += footprint_add_row(tally->with_heads, row);
     }
-    return json_pack("{s:s, s:s, s:s, s:o, s:o?, s:I, s:I, s:I, s:I}", "user_name",
-                     field_text(database, "owner"), "database_name", field_text(database, "name"),
-                     "database_id", field_text(database, "id"), "created_ts",
-                     time_or_null(database, "created_at"), "deleted_ts",
-                     time_or_null(database, "dropped_at"), "active_bytes", (json_int_t)active,
-                     "historical_bytes", (json_int_t)only_past, "retained_for_clone_bytes",
-                     (json_int_t)(past - only_past), "retention_days",
-                     (json_int_t)(field_integer(database, "retention") / DAY));
+    return json_pack(
+        "{s:s, s:s, s:s, s:o, s:o, s:I, s:I, s:I, s:I}", "user_name", field_text(database, "owner"),
+        "database_name", field_text(database, "name"), "database_id", field_text(database, "id"),
+        "created_ts", show_time(database, "created_at"), "deleted_ts",
+        show_time(database, "dropped_at"), "active_bytes", (json_int_t)active, "historical_bytes",
+        (json_int_t)only_past, "retained_for_clone_bytes", (json_int_t)(past - only_past),
+        "retention_days", (json_int_t)(field_integer(database, "retention") / DAY));
 }
 
 static json_t *visible_databases(struct call *call)

@@ -186,6 +186,17 @@ bool warehouse_is_serving(const struct warehouse *warehouse, struct error *err)
     return cluster_is_serving(warehouse->cluster, err);
 }
 
+json_t *warehouse_endpoints(const struct warehouse *warehouse, struct error *err)
+{
+    struct buffer text = {0};
+    bool ok = file_read(warehouse->folder_fd, ENDPOINTS_FILE, &text, err);
+    json_t *endpoints = ok ? json_loads(buffer_text(&text), 0, NULL) : NULL;
+    buffer_free(&text);
+    if (!endpoints)
+        error_set(err, SQLSTATE_CANNOT_CONNECT_NOW, "the server is starting or shutting down");
+    return endpoints;
+}
+
 int warehouse_folder(const struct warehouse *warehouse)
 {
     return warehouse->folder_fd;

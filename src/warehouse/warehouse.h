@@ -36,6 +36,9 @@ bool warehouse_is_new(const struct warehouse *warehouse);
 int warehouse_folder(const struct warehouse *warehouse);
 struct flocks *warehouse_flocks(const struct warehouse *warehouse);
 
+/* ENDPOINTS_FILE, which the caller owns. Fails with 57P03 while there is none. */
+MUST_USE json_t *warehouse_endpoints(const struct warehouse *warehouse, struct error *err);
+
 /* Who is asking. */
 struct principal {
     struct scope scope;

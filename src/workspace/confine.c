@@ -69,7 +69,7 @@ static bool is_among(const char *word, const char *const *words)
 
 static const char *part(const json_t *path, size_t index)
 {
-    const char *text = json_string_value(json_array_get(path, index));
+    const char *text = field_item(path, index);
     return text ? text : "";
 }
 

@@ -90,7 +90,7 @@ static bool abandon_if_broken(struct database *database, const char *event, stru
     return broken;
 }
 
-bool database_checkpoint(struct database *database, struct error *err)
+static bool checkpoint(struct database *database, struct error *err)
 {
     workspace_unlock();
     bool ok = attach_run("CHECKPOINT", database->alias, "", err);
@@ -100,7 +100,7 @@ bool database_checkpoint(struct database *database, struct error *err)
 
 bool database_tidy(struct database *database, struct error *err)
 {
-    if (volume_wal_frames(database->attach.volume) > 0 && !database_checkpoint(database, err))
+    if (volume_wal_frames(database->attach.volume) > 0 && !checkpoint(database, err))
         return false;
     workspace_unlock();
     bool ok = volume_tidy(database->attach.volume, err);
@@ -145,7 +145,7 @@ static bool install(struct database *database, const struct message *grant, bool
     database->attached_at = clock_steady();
     database->was_attached = true;
     return !writable || volume_wal_frames(new.volume) <= MOST_INHERITED_FRAMES ||
-           database_checkpoint(database, err);
+           checkpoint(database, err);
 }
 
 static bool ask(const char *verb, struct message request, struct message *reply, struct error *err)

@@ -182,9 +182,8 @@ bool database_is_broken(const struct database *database, struct error *err);
 void database_detach(struct database *database);
 void database_abandon(struct database *database);
 
-/* These also need that no transaction is open. They fail only if they had to abandon the attach.
- * Tidying begins with a checkpoint. */
-MUST_USE bool database_checkpoint(struct database *database, struct error *err);
+/* Checkpoints, and drops freed blocks. Also needs that no transaction is open. Fails only if it had
+ * to abandon the attach. */
 MUST_USE bool database_tidy(struct database *database, struct error *err);
 
 /* Whether there is a writable attach with anything to checkpoint or tidy. Does not unlock. */
@@ -242,10 +241,8 @@ bool guest_note_uses(struct guest *guest, const char *search_path);
 
 /* watch.c */
 
-/* Makes the present visit, if there is one, end with this error. */
-void guest_stop(struct guest *guest, const struct error *why);
-
-/* The same, and fails later visits too until the session has dropped all that it holds. */
+/* Makes the present visit end with this error, and later ones too until the session has dropped all
+ * that it holds. */
 void guest_doom(struct guest *guest, const struct error *why);
 
 void watch_set_alarm(int64_t at);

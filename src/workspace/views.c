@@ -47,7 +47,7 @@ struct reach {
 static bool note_scan(void *context, const json_t *node)
 {
     struct reach *reach = context;
-    const char *name = json_string_value(json_array_get(plan_path(node, "function_data"), 0));
+    const char *name = field_item(plan_path(node, "function_data"), 0);
     const struct database *database = name ? sources_find(name, strlen(name)) : NULL;
     reach->leaves_share |= database && database != reach->share;
     if (database && database->is_owner)

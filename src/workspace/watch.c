@@ -16,7 +16,7 @@ void watch_set_alarm(int64_t at)
     }
 }
 
-void guest_stop(struct guest *guest, const struct error *why)
+static void stop_visit(struct guest *guest, const struct error *why)
 {
     if (!guest->visiting || in_force(&guest->stop))
         return;
@@ -31,7 +31,7 @@ void guest_doom(struct guest *guest, const struct error *why)
     if (!in_force(&guest->doom))
         guest->doom = *why;
     guest->troubled = true;
-    guest_stop(guest, why);
+    stop_visit(guest, why);
 }
 
 /* Returns when to look at the guest again. */
@@ -40,7 +40,7 @@ static int64_t watch_guest(struct guest *guest, int64_t now)
     if (guest->deadline && guest->deadline <= now) {
         struct error why;
         error_set(&why, SQLSTATE_QUERY_CANCELED, "canceling statement due to statement timeout");
-        guest_stop(guest, &why);
+        stop_visit(guest, &why);
     }
     if (!in_force(&guest->stop))
         return guest->deadline ? guest->deadline : FOR_EVER;
@@ -76,7 +76,7 @@ void workspace_cancel(int32_t process_id, const struct error *why)
     workspace_lock();
     struct guest *guest = find_guest(process_id);
     if (guest)
-        guest_stop(guest, why);
+        stop_visit(guest, why);
     workspace_unlock();
 }
 

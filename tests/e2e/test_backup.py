@@ -8,14 +8,12 @@ import resource
 import shutil
 import sqlite3
 import subprocess
-import threading
-import time
 
 import psycopg
 import pytest
 
 from support import estate
-from support.checks import eventually, refused
+from support.checks import eventually, refused, repeating
 from support.client import run
 from support.paths import BROOD
 
@@ -97,33 +95,24 @@ def test_backups_are_consistent_under_writes_checkpoints_and_collection(start_se
     sql = server.admin.connect()
     sql.execute("ALTER DATABASE my_db SET SNAPSHOT_RETENTION_DAYS = 0")
     sql.execute("CREATE TABLE steps (n INT); CREATE TABLE bulk AS SELECT 0 AS n, 0::UBIGINT AS h")
-    acknowledged, done = [0], threading.Event()
+    acknowledged, floors = 0, []
 
     def write():
-        while not done.is_set():
-            n = acknowledged[0] + 1
-            rows = 250_000 if n % 3 == 0 else 10  # a large insert's WAL entry names new blocks
-            sql.execute(f"""BEGIN; INSERT INTO steps VALUES ({n}); CREATE OR REPLACE TABLE bulk AS
-                            SELECT {n} AS n, h FROM ({BULK.format(rows)}); COMMIT""")
-            acknowledged[0] = n
+        nonlocal acknowledged
+        n = acknowledged + 1
+        rows = 250_000 if n % 3 == 0 else 10  # a large insert's WAL entry names new blocks
+        sql.execute(f"""BEGIN; INSERT INTO steps VALUES ({n}); CREATE OR REPLACE TABLE bulk AS
+                        SELECT {n} AS n, h FROM ({BULK.format(rows)}); COMMIT""")
+        acknowledged = n
 
-    writer = threading.Thread(target=write)
-    writer.start()
-    floors = []
-    try:
-        while len(floors) < 3 and writer.is_alive():
-            if acknowledged[0] < 2 * len(floors) + 1:
-                time.sleep(0.01)
-                continue
-            floors.append(acknowledged[0])
+    with repeating(write) as has_failed:
+        for number in 1, 2, 3:
+            eventually(lambda: acknowledged > 2 * len(floors) or has_failed(), 120)
+            floors.append(acknowledged)
             brood("backup", "--data", server.data, tmp_path / "backup")
             assert brood("check", server.data)["damage"] == []
-            brood("restore", tmp_path / "backup", "--data", tmp_path / str(len(floors)))
-    finally:
-        done.set()
-        writer.join()
+            brood("restore", tmp_path / "backup", "--data", tmp_path / str(number))
 
-    assert len(floors) == 3
     for number, floor in enumerate(floors, 1):
         with start_server(data=tmp_path / str(number)).admin.connect() as restored:
             [(count, last)] = restored.rows("SELECT count(*), max(n) FROM steps")

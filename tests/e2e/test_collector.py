@@ -3,12 +3,11 @@
 import fcntl
 import os
 import sqlite3
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
-from support.checks import eventually, refused
+from support.checks import eventually, refused, repeating
 from support.noise import MB, digest, noise
 
 LIVE = 16 * MB
@@ -74,22 +73,11 @@ def test_a_busy_database_is_collected_in_the_background(start_server):
     rebuild(sql, 0)
     sql.execute("CREATE TABLE log (n INT)")
     sql.execute("CHECKPOINT")
-    done = threading.Event()
-
-    def read():
-        with account.connect() as reader:
-            while not done.is_set():
-                reader.execute("SELECT count(*) FROM log, range(1000000)")
-
-    with ThreadPoolExecutor() as threads:
-        readers = [threads.submit(read) for _ in range(3)]
-        try:
-            sql.execute("INSERT INTO log VALUES (1)")
-            sql.execute("DROP TABLE t")
-            eventually(lambda: server.stored_bytes() < LIVE / 2)
-        finally:
-            done.set()
-    assert [reader.result() for reader in readers] == [None] * 3
+    query = "SELECT count(*) FROM log, range(1000000)"
+    with repeating(*(partial(account.connect().execute, query) for _ in range(3))):
+        sql.execute("INSERT INTO log VALUES (1)")
+        sql.execute("DROP TABLE t")
+        eventually(lambda: server.stored_bytes() < LIVE / 2)
 
 
 def test_nothing_is_taken_from_whoever_still_needs_it(start_server):
@@ -137,12 +125,6 @@ def test_a_state_that_was_read_is_safe_until_it_is_recorded(start_server):
     )
     check = "SELECT count(*) FROM {} WHERE h = hash(rowid, seed)"
     sql.execute(fill.format(0))
-    done = threading.Event()
-
-    def repeat(step):
-        while not done.is_set():
-            step()
-
     cloner = account.connect(saas_mode="true")  # which has a duckling of its own
     replica = account.read_scaling().connect(max_staleness="0s")
 
@@ -153,15 +135,10 @@ def test_a_state_that_was_read_is_safe_until_it_is_recorded(start_server):
     def read():
         assert replica.value(check.format("t")) == 9000
 
-    with ThreadPoolExecutor(3) as threads:
-        chasers = [threads.submit(repeat, step) for step in (clone, read, server.collect)]
-        try:
-            for seed in range(40):
-                sql.execute(fill.format(seed))
-                sql.execute("CHECKPOINT")
-        finally:
-            done.set()
-    assert [chaser.result() for chaser in chasers] == [None] * 3
+    with repeating(clone, read, server.collect):
+        for seed in range(40):
+            sql.execute(fill.format(seed))
+            sql.execute("CHECKPOINT")
 
 
 def test_a_deleted_user_leaves_nothing_behind(start_server):

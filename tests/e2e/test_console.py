@@ -6,18 +6,12 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import Console, chromium, welcome_link
+from support.browser import Console, welcome_link
 from support.checks import eventually
 
 pytestmark = pytest.mark.heavy
 
 MARKUP = """<img src=x onerror="alert(1)">'; --"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

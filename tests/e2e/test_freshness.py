@@ -1,12 +1,11 @@
 """How far a replica may lag, and what it never does."""
 
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
-from support.checks import eventually, refused
+from support.checks import eventually, refused, repeating
 
 
 @pytest.fixture
@@ -75,68 +74,46 @@ def test_new_databases_and_attachments_appear_by_themselves(server, connection, 
 def test_no_session_goes_back_or_sees_half_a_commit(connection, reader):
     connection.execute("CREATE TABLE mirror AS FROM t")
     acknowledged = 0
-    done = threading.Event()
 
-    def read(staleness, hint):
-        seen = 0
-        with reader.connect(max_staleness=staleness, session_hint=hint) as replica:
-            while not done.is_set():
-                floor = acknowledged if staleness == "0s" else 0
-                [(x, mirrored)] = replica.rows("FROM t, mirror")
-                assert x == mirrored >= max(seen, floor)
-                seen = x
-                time.sleep(0.002)
+    def reading(staleness, hint):
+        replica, seen = reader.connect(max_staleness=staleness, session_hint=hint), 0
 
-    with ThreadPoolExecutor(6) as pool:
-        readers = [pool.submit(read, s, hint) for s in ("0s", "20ms", "1s") for hint in "ab"]
-        try:
-            for n in range(1, 61):
-                connection.execute(f"UPDATE t SET x = {n}; UPDATE mirror SET x = {n}")
-                acknowledged = n
-                time.sleep(0.005)
-        finally:
-            done.set()
-        for each in readers:
-            each.result()
+        def read():
+            nonlocal seen
+            floor = acknowledged if staleness == "0s" else 0
+            [(x, mirrored)] = replica.rows("FROM t, mirror")
+            assert x == mirrored >= max(seen, floor)
+            seen = x
+            time.sleep(0.002)
+
+        return read
+
+    with repeating(*(reading(s, hint) for s in ("0s", "20ms", "1s") for hint in "ab")):
+        for n in range(1, 61):
+            connection.execute(f"UPDATE t SET x = {n}; UPDATE mirror SET x = {n}")
+            acknowledged = n
+            time.sleep(0.005)
+
+
+def asking(account, statements, **keys):
+    """Each in a session of its own."""
+    sessions = [account.connect(result_cache="off", **keys) for _ in statements]
+    return repeating(
+        *(partial(each.execute, sql) for each, sql in zip(sessions, statements, strict=True))
+    )
 
 
 def test_listing_the_catalogs_survives_a_replica_that_keeps_moving_on(connection, reader):
     listing = "SELECT count(*) FROM t, duckdb_tables(), duckdb_views(), duckdb_columns() LIMIT 1"
-    done = threading.Event()
-
-    def keep_asking(sql):
-        with reader.connect(max_staleness="0s", session_hint="one", result_cache="off") as replica:
-            while not done.is_set():
-                replica.execute(sql)
-
-    with ThreadPoolExecutor(4) as pool:
-        askers = [pool.submit(keep_asking, sql) for sql in (listing, listing, "FROM t", "FROM t")]
-        try:
-            for n in range(150):
-                connection.execute(f"UPDATE t SET x = {n}")
-                time.sleep(0.003)
-        finally:
-            done.set()
-        for asker in askers:
-            asker.result()
+    with asking(reader, [listing, "FROM t"] * 2, max_staleness="0s", session_hint="one"):
+        for n in range(150):
+            connection.execute(f"UPDATE t SET x = {n}")
+            time.sleep(0.003)
 
 
 def test_listing_the_catalogs_survives_a_database_that_keeps_being_replaced(account, connection):
     connection.execute("CREATE TABLE kept AS SELECT 1 AS x")
     listing = "SELECT count(*) FROM kept, duckdb_tables(), duckdb_views(), duckdb_columns()"
-    done = threading.Event()
-
-    def keep_asking(sql):
-        with account.connect(result_cache="off") as session:
-            while not done.is_set():
-                session.execute(sql)
-
-    with ThreadPoolExecutor(4) as pool:
-        askers = [pool.submit(keep_asking, sql) for sql in (listing,) * 3 + ("FROM kept",)]
-        try:
-            for _ in range(60):
-                connection.execute("CREATE OR REPLACE DATABASE my_db FROM my_db")
-        finally:
-            done.set()
-        for asker in askers:
-            asker.result()
+    with asking(account, [listing] * 3 + ["FROM kept"]):
+        for _ in range(60):
+            connection.execute("CREATE OR REPLACE DATABASE my_db FROM my_db")

@@ -7,28 +7,16 @@ import subprocess
 import threading
 
 import pytest
-from conftest import serving
 from playwright.sync_api import expect
 
 from support import client
-from support.browser import PATIENCE_MS, chromium
+from support.browser import PATIENCE_MS
 from support.paths import BROOD, ROOT, clean_environment
 
 pytestmark = pytest.mark.heavy
 
 PACKAGE = ROOT / "clients/js"
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server"), "--cors-origins", "*") as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
+SERVER_FLAGS = "--cors-origins", "*"
 
 
 @pytest.fixture

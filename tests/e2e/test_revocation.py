@@ -1,13 +1,12 @@
 """When the statement that takes access away has returned, nothing reads the data any more."""
 
 import itertools
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import psycopg
 import pytest
 
-from support.checks import eventually, refused
+from support.checks import eventually, refused, repeating
 from support.sharing import Shared, missing, streaming
 
 pytestmark = pytest.mark.threads
@@ -124,29 +123,22 @@ def test_no_read_slips_past_a_revocation(server):
     """The owner writes a 0 only while the readers are shut out."""
     shared = Shared(server, "(ACCESS RESTRICTED)")
     guest = shared.guest("READ ON SHARE s")
-    done, seen = threading.Event(), []
+    seen = []
 
     def read(connection):
-        while not done.is_set():
-            try:
-                seen.append(connection.value("FROM d.open"))
-            except psycopg.Error as error:
-                assert error.sqlstate in {"42501", "42P01", "3D000"}, error
-
-    accounts = guest, guest, guest.read_scaling()
-    with ThreadPoolExecutor(len(accounts)) as pool:
-        readers = [pool.submit(read, each.connect(max_staleness="0s")) for each in accounts]
         try:
-            for value in range(2, 17):
-                shared.owner.execute(f"REVOKE READ ON SHARE s FROM {guest.name}")
-                shared.owner.execute("UPDATE open SET x = 0")
-                shared.owner.execute(f"UPDATE open SET x = {value}")
-                shared.owner.execute(f"GRANT READ ON SHARE s TO {guest.name}")
-                eventually(lambda value=value: value in seen or any(r.done() for r in readers))
-        finally:
-            done.set()
-        for reader in readers:
-            reader.result()
+            seen.append(connection.value("FROM d.open"))
+        except psycopg.Error as error:
+            assert error.sqlstate in {"42501", "42P01", "3D000"}, error
+
+    readers = [each.connect(max_staleness="0s") for each in (guest, guest, guest.read_scaling())]
+    with repeating(*(partial(read, reader) for reader in readers)) as has_failed:
+        for value in range(2, 17):
+            shared.owner.execute(f"REVOKE READ ON SHARE s FROM {guest.name}")
+            shared.owner.execute("UPDATE open SET x = 0")
+            shared.owner.execute(f"UPDATE open SET x = {value}")
+            shared.owner.execute(f"GRANT READ ON SHARE s TO {guest.name}")
+            eventually(lambda value=value: value in seen or has_failed())
     assert 0 not in seen
 
 

@@ -1,13 +1,11 @@
 """Clones, snapshots, restore, DROP and UNDROP, and the views that list them."""
 
 import datetime
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 
-from support.checks import eventually, refused
+from support.checks import eventually, refused, repeating
 from support.noise import MB, noise
 
 SNAPSHOTS = "md_information_schema.database_snapshots"
@@ -152,25 +150,18 @@ def test_a_transaction_cannot_write_into_a_replaced_state(account, sql):
 
 @pytest.mark.threads
 def test_replacing_a_database_with_itself_loses_no_commit(account, sql):
-    done = threading.Event()
+    writer, count = account.connect("d"), 1
 
     def write():
-        with account.connect("d") as writer:
-            count = 1
-            while not done.is_set():
-                count += 1
-                writer.execute(f"INSERT INTO t VALUES ({count})")
-        return count
+        nonlocal count
+        count += 1
+        writer.execute(f"INSERT INTO t VALUES ({count})")
 
-    with ThreadPoolExecutor() as threads:
-        writer = threads.submit(write)
-        try:
-            for turn in range(2, 22):
-                eventually(lambda: sql.value("SELECT count(*) FROM d.t") >= turn)  # noqa: B023
-                sql.execute("CREATE OR REPLACE DATABASE d FROM d")
-        finally:
-            done.set()
-    assert sql.rows("SELECT count(*), count(DISTINCT x) FROM d.t") == [(writer.result(),) * 2]
+    with repeating(write):
+        for turn in range(2, 22):
+            eventually(lambda: sql.value("SELECT count(*) FROM d.t") >= turn)  # noqa: B023
+            sql.execute("CREATE OR REPLACE DATABASE d FROM d")
+    assert sql.rows("SELECT count(*), count(DISTINCT x) FROM d.t") == [(count, count)]
 
 
 def test_a_clone_of_a_share_has_what_the_share_shows(server, sql):

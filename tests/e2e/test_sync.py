@@ -13,12 +13,7 @@ from support.sharing import quoted
 from support.syncing import LOOPBACK, link
 
 serial = itertools.count(1)
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server"), *LOOPBACK) as server:
-        yield server
+SERVER_FLAGS = LOOPBACK
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,6 @@ import signal
 from pathlib import Path
 
 import pytest
-from conftest import serving
 
 from support.checks import eventually
 from support.client import run
@@ -18,12 +17,7 @@ from support.sharing import Shared
 from support.syncing import LOOPBACK, Sync, certify, link, options_for, workers
 
 ENDLESS = "SELECT range AS n, 0::BIGINT AS tie FROM range(100000000000)"
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server"), *LOOPBACK) as server:
-        yield server
+SERVER_FLAGS = LOOPBACK
 
 
 @pytest.fixture

@@ -5,8 +5,6 @@
 #include "base/memory.h"
 #include "load/layout.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *head = memory_copy(data, size);

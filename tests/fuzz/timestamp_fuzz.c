@@ -6,8 +6,6 @@
 
 #define YEAR_9999 (2932532 * DAY)
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = memory_copy(data, size);

@@ -8,7 +8,6 @@ import signal
 import pyarrow
 import pyarrow.parquet
 import pytest
-from conftest import serving
 
 from support.checks import eventually
 from support.command import brood
@@ -50,10 +49,7 @@ def minio():
         yield s3
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server"), *LOOPBACK) as server:
-        yield server
+SERVER_FLAGS = LOOPBACK
 
 
 @pytest.fixture

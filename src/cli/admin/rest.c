@@ -200,13 +200,13 @@ void rest_print_table(const char *columns, const json_t *rows)
     bool is_list = json_is_array(rows);
     struct table *table = table_new(!is_list);
     for (size_t i = 0; i < json_array_size(keys); i++) {
-        const char *key = json_string_value(json_array_get(keys, i));
+        const char *key = field_item(keys, i);
         table_add_column(table, key,
                          json_is_number(get_nested(json_array_get(rows, 0), key, strlen(key))));
     }
     for (size_t row = 0; row < (is_list ? json_array_size(rows) : 1); row++) {
         for (size_t i = 0; i < json_array_size(keys); i++) {
-            const char *key = json_string_value(json_array_get(keys, i));
+            const char *key = field_item(keys, i);
             struct buffer cell = {0};
             add_shown(&cell, key,
                       get_nested(is_list ? json_array_get(rows, row) : rows, key, strlen(key)));

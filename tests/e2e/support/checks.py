@@ -1,8 +1,10 @@
 """Assertions that many tests share."""
 
 import contextlib
+import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import psycopg
@@ -26,3 +28,23 @@ def eventually(probe: Callable[[], T], seconds: float = 30) -> T:
         assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
         time.sleep(0.01)
     return result
+
+
+@contextlib.contextmanager
+def repeating(*steps: Callable[[], object]) -> Iterator[Callable[[], bool]]:
+    """Calls each step over and over, on a thread of its own, until the block ends. None may fail.
+    The block can ask whether one has."""
+    done = threading.Event()
+
+    def repeat(step: Callable[[], object]) -> None:
+        while not done.is_set():
+            step()
+
+    with ThreadPoolExecutor(len(steps)) as pool:
+        runs = [pool.submit(repeat, step) for step in steps]
+        try:
+            yield lambda: any(run.done() for run in runs)
+        finally:
+            done.set()
+    for run in runs:
+        run.result()

@@ -2,14 +2,12 @@
 
 import io
 import socket
-import ssl
 import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
 PROTOCOL_3_0 = 196608
 CANCEL_REQUEST = 80877102
-SSL_REQUEST = 80877103
 TEXT, BINARY = 0, 1
 
 
@@ -130,10 +128,6 @@ class Reply(list[Message]):
         return self.of("Z")[-1].decode()
 
     @property
-    def parameter_oids(self) -> list[int]:
-        return [oid for (oid,) in struct.iter_unpack("!I", self.of("t")[-1][2:])]
-
-    @property
     def columns(self) -> list[Column]:
         body, columns = self.of("T")[-1][2:], []
         while body:
@@ -188,11 +182,6 @@ class Client:
 
     def close(self) -> None:
         self.socket.close()
-
-    def start_tls(self, context: ssl.SSLContext) -> None:
-        self.send(frame("", struct.pack("!i", SSL_REQUEST)))
-        assert self.read(1) == b"S", "the server declined TLS"
-        self.socket = context.wrap_socket(self.socket, server_hostname=self.address[0])
 
     def log_in(self, password: str, **parameters: str) -> "Client":
         self.send(startup(PROTOCOL_3_0, **parameters))

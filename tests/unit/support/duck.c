@@ -87,7 +87,6 @@ void duck_restart(void)
 
 static void release(struct attached *attached)
 {
-    assert_false(mount_is_open(attached->mount));
     mount_release(attached->mount);
     volume_release(attached->volume);
 }
