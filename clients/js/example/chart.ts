@@ -1,6 +1,6 @@
 import type { Range } from "./flights.js";
 
-export interface ChartOptions {
+interface ChartOptions {
   name: string;
   title: string;
   labels: string[];

@@ -25,8 +25,25 @@ function safely<Result>(pending: Promise<Result>): Promise<Safe<Result>> {
   );
 }
 
+/** A statement to run several times. It holds nothing but its SQL. */
+export interface PreparedQuery {
+  query(...args: Parameter[]): Promise<MaterializedResult>;
+  send(...args: Parameter[]): Promise<StreamingResult>;
+  close(): Promise<void>;
+}
+
+interface QueuedQuery {
+  outcome: Promise<Safe<MaterializedResult>>;
+  controller: AbortController;
+  hasEnded: boolean;
+}
+
 /** The ways to run a query, which are the same on the server and in DuckDB-Wasm. */
 export abstract class Connection {
+  readonly #queued = new Map<string, QueuedQuery>();
+  #queuedCount = 0;
+  #endOfQueue: Promise<unknown> = Promise.resolve();
+
   /** The result in parts, of which there is at least one. */
   protected abstract run(
     sql: string,
@@ -76,6 +93,54 @@ export abstract class Connection {
       [Symbol.asyncIterator]: () => dataStream,
     };
     return { type: "streaming", dataStream };
+  }
+
+  /** Sends nothing, so a fault in the SQL shows when it is first run. */
+  prepareQuery(sql: string): Promise<PreparedQuery> {
+    return Promise.resolve({
+      query: (...args) => this.evaluatePreparedStatement(sql, args),
+      send: (...args) => this.evaluateStreamingPreparedStatement(sql, args),
+      close: () => Promise.resolve(),
+    });
+  }
+
+  /** Runs a query once those queued before it have ended. Returns its id. */
+  enqueueQuery(sql: string, args: readonly Parameter[] = []): string {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const earlier = this.#endOfQueue;
+    const cancelled = new Promise((resolve) => signal.addEventListener("abort", resolve));
+    const evaluate = async () => {
+      await Promise.race([earlier, cancelled]);
+      signal.throwIfAborted();
+      return this.evaluatePreparedStatement(sql, args, { signal });
+    };
+    const outcome = safely(evaluate().finally(() => (query.hasEnded = true)));
+    const query: QueuedQuery = { outcome, controller, hasEnded: false };
+    this.#endOfQueue = Promise.all([earlier, outcome]).then(() => undefined);
+    const id = String(++this.#queuedCount);
+    this.#queued.set(id, query);
+    return id;
+  }
+
+  /** A queued query's result is kept until this has given it, once. */
+  async evaluateQueuedQuery(id: string): Promise<MaterializedResult> {
+    const outcome = await this.#queued.get(id)?.outcome;
+    if (!outcome) throw new RangeError(`no query ${id} is queued`);
+    this.#queued.delete(id);
+    if (outcome.status === "error") throw outcome.err;
+    return outcome.result;
+  }
+
+  /** Gives false if the query had ended. Otherwise it fails with an AbortError. */
+  cancelQuery(id: string, message = "the query was cancelled"): Promise<boolean> {
+    const query = this.#queued.get(id);
+    query?.controller.abort(new DOMException(message, "AbortError"));
+    return Promise.resolve(query?.hasEnded === false);
+  }
+
+  safeEvaluateQueuedQuery(id: string): Promise<Safe<MaterializedResult>> {
+    return safely(this.evaluateQueuedQuery(id));
   }
 
   safeEvaluateQuery(sql: string, options?: QueryOptions): Promise<Safe<MaterializedResult>> {

@@ -1,4 +1,4 @@
-export type { Connection, Parameter, QueryOptions, Safe } from "./connection.js";
+export type { Connection, Parameter, PreparedQuery, QueryOptions, Safe } from "./connection.js";
 export { BroodError } from "./error.js";
 export { BroodConnection } from "./remote.js";
 export type { ConnectionOptions, Export, ShortLivedToken, TokenTerms } from "./remote.js";

@@ -74,6 +74,28 @@ test("an endless result streams until its reader leaves or cancels", async () =>
   );
 });
 
+test("a prepared query runs with one set of values after another", async () => {
+  const double = await owner.prepareQuery("SELECT $1 * 2");
+  assert.equal((await double.query(2)).data.singleValue(), 4);
+  assert.equal((await (await double.send(3)).dataStream.next()).value.singleValue(), 6);
+  await double.close();
+});
+
+test("queued queries run in order, and can be cancelled running or waiting", async () => {
+  const running = owner.enqueueQuery(`SELECT sum(hash(range)) ${ENDLESS}`);
+  const create = owner.enqueueQuery("CREATE TABLE queued AS SELECT $1 AS n", [7]);
+  const waiting = owner.enqueueQuery("DROP TABLE queued");
+  const read = owner.enqueueQuery("FROM queued");
+  assert.ok(await owner.cancelQuery(waiting, "never mind"));
+  await assert.rejects(owner.evaluateQueuedQuery(waiting), { message: "never mind" });
+  await assert.rejects(owner.evaluateQuery("FROM queued"), { sqlstate: "42P01" });
+  assert.ok(await owner.cancelQuery(running));
+  assert.equal((await owner.safeEvaluateQueuedQuery(running)).err.name, "AbortError");
+  assert.equal((await owner.evaluateQueuedQuery(read)).data.singleValue(), 7);
+  assert.equal(await owner.cancelQuery(create), false);
+  await assert.rejects(owner.evaluateQueuedQuery(read), RangeError);
+});
+
 test("a short-lived token reads on a replica, within its terms", async () => {
   await owner.evaluateQuery("CREATE DATABASE hidden");
   const terms = { databases: ["my_db"], limits: { max_rows: 10 } };
