@@ -128,15 +128,22 @@ def test_the_first_link_signs_the_admin_in_to_manage_the_organization(server, op
     )
 
     reader = server.account("reader").read_scaling()
+    instances = "/v1/users/reader/instances"
+    sizes = server.admin.api("GET", instances)
+    sizes["read_write"]["cooldown_seconds"] = sizes["read_scaling"]["cooldown_seconds"] = 90
+    server.admin.api("PUT", instances, {"config": sizes})
     admin.visit("Flock")
     with reader.connect(session_hint="north") as replica:
         replica.execute("SELECT 1")
         flock = admin.page.get_by_role("region", name="reader")
         expect(flock.get_by_role("listitem", name="rs.0")).to_contain_text("north")
         admin.click("Resize", flock)
-        admin.submit("Save", {"Most replicas": "3"})
+        admin.submit("Save", {"Writer": "pulse", "Most replicas": "3"})
         expect(admin.dialog).to_be_hidden()
-    assert server.admin.api("GET", "/v1/users/reader/instances")["read_scaling"]["flock_size"] == 3
+    assert server.admin.api("GET", instances) == {
+        "read_write": {"instance_size": "pulse"},
+        "read_scaling": {"instance_size": "standard", "flock_size": 3, "cooldown_seconds": 90},
+    }
     admin.visit("Usage")
     expect(admin.row("reader")).to_be_visible()
 
@@ -191,6 +198,12 @@ def test_a_large_result_is_drawn_in_part_and_profiled_in_full(console):
 
     console.page.get_by_text("Chart", exact=True).click()
     expect(console.page.get_by_role("img", name="i by kind").locator("rect")).to_have_count(3)
+
+
+def test_numbers_beyond_a_double_sort_exactly(console):
+    console.run(f"SELECT unnest([{10**17}, {10**17 - 1}]) AS n")
+    console.page.get_by_role("grid").press("s")
+    expect(console.page.get_by_role("gridcell")).to_have_text([str(10**17 - 1), str(10**17)])
 
 
 def test_names_and_values_stay_text_through_a_snapshot_and_a_download(console, account):

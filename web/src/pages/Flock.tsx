@@ -26,7 +26,13 @@ interface ActiveAccount {
   ducklings: Duckling[];
 }
 
-type Instances = Record<Duckling["type"], { instance_size: string; flock_size?: number }>;
+interface Instance {
+  instance_size: string;
+  flock_size?: number;
+  cooldown_seconds?: number;
+}
+
+type Instances = Record<Duckling["type"], Instance>;
 
 const SIZES = ["pulse", "standard", "jumbo", "mega", "giga"];
 const MOST_HINTS = 3;
@@ -71,13 +77,19 @@ function Tile({ duckling }: { duckling: Duckling }) {
   );
 }
 
+/** A pulse duckling cannot keep a cooldown. */
+const resized = ({ cooldown_seconds }: Instance, instance_size?: string) => ({
+  instance_size,
+  ...(instance_size !== "pulse" && { cooldown_seconds }),
+});
+
 function Sizes(props: { url: string; username: string; now: Instances; onClose: () => void }) {
   const { read_write, read_scaling } = props.now;
   const save = ({ writer, replica, most }: Fields) =>
     call("PUT", props.url, {
       config: {
-        read_write: { ...read_write, instance_size: writer },
-        read_scaling: { ...read_scaling, instance_size: replica, flock_size: Number(most) },
+        read_write: resized(read_write, writer),
+        read_scaling: { ...resized(read_scaling, replica), flock_size: Number(most) },
       },
     });
   return (
@@ -100,7 +112,7 @@ function Sizes(props: { url: string; username: string; now: Instances; onClose: 
         label="Most replicas"
         name="most"
         type="number"
-        min={1}
+        min={0}
         max={64}
         defaultValue={String(read_scaling.flock_size)}
         required

@@ -5,7 +5,7 @@ import { useLoad } from "../hooks";
 import { useSession } from "../session";
 import { OWN_QUERY } from "../sql";
 import { Button, Copyable, Segments } from "../ui/controls";
-import { Dialog, useDialog } from "../ui/Dialog";
+import { Notice, useDialog } from "../ui/Dialog";
 import { Await, Badge, Card, Empty, Page, Problem, Table, Time } from "../ui/layout";
 
 interface Query {
@@ -56,17 +56,15 @@ function Status({ query }: { query: Query }) {
 function Details({ query, onClose }: { query: Query; onClose: () => void }) {
   const { openQuery } = useSession();
   return (
-    <Dialog title={`Query on ${query.duckling_id}`} wide onClose={onClose}>
-      <div class="stack">
-        <Copyable label="query" text={query.query_text} />
-        {query.error_message && <Problem error={new Error(query.error_message)} />}
-        <footer>
-          <Button kind="primary" onClick={() => openQuery(query.query_text)}>
-            Open in the editor
-          </Button>
-        </footer>
-      </div>
-    </Dialog>
+    <Notice
+      title={`Query on ${query.duckling_id}`}
+      action="Open in the editor"
+      onAction={() => openQuery(query.query_text)}
+      onClose={onClose}
+    >
+      <Copyable label="query" text={query.query_text} />
+      {query.error_message && <Problem error={new Error(query.error_message)} />}
+    </Notice>
   );
 }
 

@@ -4,7 +4,7 @@ import { sentence } from "../format";
 import { type Loaded, useLoad } from "../hooks";
 import { PRESET_ROLES, presetOf, type User, useSession } from "../session";
 import { Button, Copyable, Field, Select } from "../ui/controls";
-import { Ask, Dialog, type Fields, Form, useDialog } from "../ui/Dialog";
+import { Ask, Dialog, type Fields, Form, Notice, useDialog } from "../ui/Dialog";
 import { Await, Badge, Card, Empty, Page, Table, Time } from "../ui/layout";
 import { toast } from "../ui/Toasts";
 
@@ -20,7 +20,7 @@ interface Role {
   role_type: "preset" | "custom";
 }
 
-const ROLE_OPTIONS = PRESET_ROLES.map((role): [string, string] => [role, sentence(role)]);
+const ROLE_OPTIONS = Object.fromEntries(PRESET_ROLES.map((role) => [role, sentence(role)]));
 
 export async function listUsers(): Promise<User[]> {
   const all: User[] = [];
@@ -36,24 +36,20 @@ function NewInvite({ onClose }: { onClose: () => void }) {
   const [code, setCode] = useState<string>();
   const create = async (fields: Fields) =>
     setCode((await call<{ invite: string }>("POST", "/v1/invites", fields)).invite);
+  if (code) {
+    return (
+      <Notice title="Invite a person" onClose={onClose}>
+        <p>Send them this link. It works once, within 7 days, and is not shown again.</p>
+        <Copyable label="invitation link" text={`${location.origin}/#invite=${code}`} />
+      </Notice>
+    );
+  }
   return (
-    <Dialog key={code} title="Invite a person" onClose={onClose}>
-      {code ? (
-        <div class="stack">
-          <p>Send them this link. It works once, within 7 days, and is not shown again.</p>
-          <Copyable label="invitation link" text={`${location.origin}/#invite=${code}`} />
-          <footer>
-            <Button kind="primary" onClick={onClose}>
-              Done
-            </Button>
-          </footer>
-        </div>
-      ) : (
-        <Form action="Create link" onSubmit={create} onCancel={onClose}>
-          <Field label="Email" name="email" type="email" hint="Optional. Brood sends no mail." />
-          <Select label="Role" name="role" options={ROLE_OPTIONS} initial="builder" />
-        </Form>
-      )}
+    <Dialog title="Invite a person" onClose={onClose}>
+      <Form action="Create link" onSubmit={create} onCancel={onClose}>
+        <Field label="Email" name="email" type="email" hint="Optional. Brood sends no mail." />
+        <Select label="Role" name="role" options={ROLE_OPTIONS} initial="builder" />
+      </Form>
     </Dialog>
   );
 }

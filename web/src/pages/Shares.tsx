@@ -5,7 +5,7 @@ import { useLoad } from "../hooks";
 import { useSession } from "../session";
 import { quoteText } from "../sql";
 import { Button, copy, Copyable, Field, Select } from "../ui/controls";
-import { Ask, Dialog, type Fields, Form, useDialog } from "../ui/Dialog";
+import { Ask, Dialog, type Fields, Form, Notice, useDialog } from "../ui/Dialog";
 import { Await, Badge, Card, Empty, Page, Table, Time } from "../ui/layout";
 import { toast } from "../ui/Toasts";
 
@@ -44,30 +44,19 @@ const urlOf = (share: Share) => path`/v1/shares/${share.name}`;
 function Terms({ share }: { share?: Share }) {
   return (
     <>
-      <Select
-        label="Who can read it"
-        name="access"
-        initial={share?.access}
-        options={Object.entries(ACCESS)}
-      />
+      <Select label="Who can read it" name="access" initial={share?.access} options={ACCESS} />
       <div class="pair">
         <Select
           label="Updates"
           name="update"
           initial={share?.update}
-          options={[
-            ["AUTOMATIC", "With every commit"],
-            ["MANUAL", "When I update it"],
-          ]}
+          options={{ AUTOMATIC: "With every commit", MANUAL: "When I update it" }}
         />
         <Select
           label="Visibility"
           name="visibility"
           initial={share?.visibility}
-          options={[
-            ["DISCOVERABLE", "Listed for its readers"],
-            ["HIDDEN", "Only by its URL"],
-          ]}
+          options={{ DISCOVERABLE: "Listed for its readers", HIDDEN: "Only by its URL" }}
         />
       </div>
       <Field
@@ -94,18 +83,11 @@ export function NewShare({ database, onClose }: { database?: string; onClose: ()
   }
   if (url) {
     return (
-      <Dialog key="created" title="The share is ready" wide onClose={onClose}>
-        <div class="stack">
-          <p>Readers attach it from their Shares page, or in SQL. Nothing is copied.</p>
-          <Copyable label="share URL" text={url} />
-          <Copyable label="statement" text={`ATTACH ${quoteText(url)};`} />
-          <footer>
-            <Button kind="primary" onClick={onClose}>
-              Done
-            </Button>
-          </footer>
-        </div>
-      </Dialog>
+      <Notice title="The share is ready" onClose={onClose}>
+        <p>Readers attach it from their Shares page, or in SQL. Nothing is copied.</p>
+        <Copyable label="share URL" text={url} />
+        <Copyable label="statement" text={`ATTACH ${quoteText(url)};`} />
+      </Notice>
     );
   }
   return (
@@ -145,23 +127,9 @@ function Grants({ share, onClose }: { share: Share; onClose: () => void }) {
     <Dialog title={`Access to ${share.name}`} wide onClose={onClose}>
       <div class="stack">
         <Form inline action="Grant" onSubmit={(fields) => change("grant", fields)}>
-          <Select
-            label="To"
-            name="kind"
-            options={[
-              ["user", "User"],
-              ["role", "Role"],
-            ]}
-          />
+          <Select label="To" name="kind" options={{ user: "User", role: "Role" }} />
           <Field label="Name" name="name" required />
-          <Select
-            label="Privilege"
-            name="privilege"
-            options={[
-              ["read", "Read"],
-              ["write", "Write"],
-            ]}
-          />
+          <Select label="Privilege" name="privilege" options={{ read: "Read", write: "Write" }} />
         </Form>
         <Await on={grants}>
           {(all) => (

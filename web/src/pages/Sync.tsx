@@ -28,12 +28,7 @@ interface NewProps {
 }
 
 const RENEWAL = { interval: 1000 };
-const TYPES: [string, string][] = [
-  ["motherduck", "MotherDuck"],
-  ["postgres", "PostgreSQL"],
-  ["brood", "Brood"],
-  ["s3", "S3"],
-];
+const TYPES = { motherduck: "MotherDuck", postgres: "PostgreSQL", brood: "Brood", s3: "S3" };
 
 const pathOf = (item: Item) => path`/v1/${item.resource_type}s/${item.id}`;
 
@@ -116,7 +111,7 @@ function NewFlow({ kind, connections, onClose }: NewProps & { kind: "dataset" | 
       <Select
         label="Connection"
         name="connection_id"
-        options={connections.map((each): [string, string] => [each.id, each.name])}
+        options={Object.fromEntries(connections.map((each) => [each.id, each.name]))}
         value={id}
         onChange={setId}
       />

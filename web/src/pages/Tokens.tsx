@@ -3,7 +3,7 @@ import { call, get, path } from "../api";
 import { useLoad } from "../hooks";
 import { useSession } from "../session";
 import { Button, Copyable, Field, Segments, Select } from "../ui/controls";
-import { Dialog, type Fields, Form, useDialog } from "../ui/Dialog";
+import { Dialog, type Fields, Form, Notice, useDialog } from "../ui/Dialog";
 import { Await, Badge, Card, Empty, Page, Table, Time } from "../ui/layout";
 import { listUsers } from "./Members";
 
@@ -42,20 +42,13 @@ function Reveal(props: { pg: string; username: string; minted: Minted; onClose: 
   const lines = connectionLines(props.pg, props.username, props.minted);
   const [client, setClient] = useState<(typeof CLIENTS)[number]>("psql");
   return (
-    <Dialog title="Your new token" wide onClose={props.onClose}>
-      <div class="stack">
-        <p>Copy it now. Brood keeps only its hash, and cannot show it again.</p>
-        <Copyable label="token" text={props.minted.token} />
-        <h3>Connect with it</h3>
-        <Segments label="Client" options={CLIENTS} value={client} onChange={setClient} />
-        <Copyable label="connection line" text={lines[client]} />
-        <footer>
-          <Button kind="primary" onClick={props.onClose}>
-            Done
-          </Button>
-        </footer>
-      </div>
-    </Dialog>
+    <Notice title="Your new token" onClose={props.onClose}>
+      <p>Copy it now. Brood keeps only its hash, and cannot show it again.</p>
+      <Copyable label="token" text={props.minted.token} />
+      <h3>Connect with it</h3>
+      <Segments label="Client" options={CLIENTS} value={client} onChange={setClient} />
+      <Copyable label="connection line" text={lines[client]} />
+    </Notice>
   );
 }
 
@@ -79,22 +72,22 @@ function NewToken({ username, onClose }: { username: string; onClose: () => void
         <Select
           label="Type"
           name="token_type"
-          options={[
-            ["read_write", "Read-write: loads and changes data"],
-            ["read_scaling", "Read-scaling: only reads, on a flock of replicas"],
-          ]}
+          options={{
+            read_write: "Read-write: loads and changes data",
+            read_scaling: "Read-scaling: only reads, on a flock of replicas",
+          }}
         />
         <Select
           label="Expires"
           name="days"
           initial="90"
-          options={[
-            ["1", "In a day"],
-            ["30", "In 30 days"],
-            ["90", "In 90 days"],
-            ["365", "In a year"],
-            ["", "Never"],
-          ]}
+          options={{
+            "1": "In a day",
+            "30": "In 30 days",
+            "90": "In 90 days",
+            "365": "In a year",
+            "": "Never",
+          }}
         />
         <Field label="Only this database" name="database" hint="Leave it empty for all of them." />
       </Form>

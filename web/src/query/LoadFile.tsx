@@ -57,11 +57,7 @@ export function LoadFile({ file, databases, current, onLoaded, onClose }: Props)
       <Select
         label="If the table exists"
         name="mode"
-        options={[
-          ["create", "Stop"],
-          ["append", "Add the rows to it"],
-          ["replace", "Replace it"],
-        ]}
+        options={{ create: "Stop", append: "Add the rows to it", replace: "Replace it" }}
       />
       <details>
         <summary>How to read it</summary>
@@ -69,20 +65,12 @@ export function LoadFile({ file, databases, current, onLoaded, onClose }: Props)
           <Select
             label="Dates"
             name="dates"
-            options={[
-              ["", "Detect"],
-              ["dmy", "Day first"],
-              ["mdy", "Month first"],
-            ]}
+            options={{ "": "Detect", dmy: "Day first", mdy: "Month first" }}
           />
           <Select
             label="Decimal mark"
             name="decimal"
-            options={[
-              ["", "Detect"],
-              ["point", "Point"],
-              ["comma", "Comma"],
-            ]}
+            options={{ "": "Detect", point: "Point", comma: "Comma" }}
           />
         </div>
         <div class="pair">
@@ -95,20 +83,9 @@ export function LoadFile({ file, databases, current, onLoaded, onClose }: Props)
           <Select
             label="Rows of totals"
             name="totals"
-            options={[
-              ["", "Ask"],
-              ["keep", "Keep"],
-              ["drop", "Drop"],
-            ]}
+            options={{ "": "Ask", keep: "Keep", drop: "Drop" }}
           />
-          <Select
-            label="Types"
-            name="types"
-            options={[
-              ["", "Detect"],
-              ["text", "All text"],
-            ]}
-          />
+          <Select label="Types" name="types" options={{ "": "Detect", text: "All text" }} />
         </div>
       </details>
       {progress !== undefined && <progress aria-label="Upload" value={progress} />}

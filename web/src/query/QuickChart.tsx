@@ -45,7 +45,7 @@ export function QuickChart({ result }: { result: Result }) {
     () => summarize(result, x, y, measure, kind),
     [result, x, y, measure, kind],
   );
-  const options = columns.map(({ name }, i): [string, string] => [String(i), name]);
+  const names = columns.map(({ name }, i) => [i, name] as const);
   const most = MOST_POINTS[kind];
   return (
     <div class="quick-chart">
@@ -62,7 +62,10 @@ export function QuickChart({ result }: { result: Result }) {
         <Select
           bare
           label="Value"
-          options={[...options.filter((_, i) => numeric[i]), [String(ROW_COUNT), "number of rows"]]}
+          options={{
+            ...Object.fromEntries(names.filter(([i]) => numeric[i])),
+            [ROW_COUNT]: "number of rows",
+          }}
           value={String(y)}
           onChange={(i) => setY(Number(i))}
         />
@@ -70,7 +73,7 @@ export function QuickChart({ result }: { result: Result }) {
         <Select
           bare
           label="Group"
-          options={options}
+          options={Object.fromEntries(names)}
           value={String(x)}
           onChange={(i) => setX(Number(i))}
         />

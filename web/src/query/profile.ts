@@ -13,7 +13,7 @@ const order = <T>(one: T, other: T) => (one < other ? -1 : Number(one > other));
 function compareNumbers(one: Cell, other: Cell): number {
   const rough = order(Number(one), Number(other));
   if (rough !== 0 || typeof one !== "string" || typeof other !== "string") return rough;
-  return one.startsWith("-") ? order(other, one) : order(one, other);
+  return (one.startsWith("-") ? -1 : 1) * (one.length - other.length || order(one, other));
 }
 
 export function comparerFor(type: string): (one: Cell, other: Cell) => number {

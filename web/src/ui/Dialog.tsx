@@ -28,6 +28,24 @@ export function Dialog({ title, wide, onClose, children }: DialogProps) {
   );
 }
 
+type NoticeProps = Omit<DialogProps, "wide"> & { action?: string; onAction?: () => void };
+
+/** A dialog with something to read or copy, and one button. */
+export function Notice({ action = "Done", onAction, children, ...dialog }: NoticeProps) {
+  return (
+    <Dialog wide {...dialog}>
+      <div class="stack">
+        {children}
+        <footer>
+          <Button kind="primary" onClick={onAction ?? dialog.onClose}>
+            {action}
+          </Button>
+        </footer>
+      </div>
+    </Dialog>
+  );
+}
+
 /** A form's named fields. Those left empty are missing, as the API wants them. */
 export type Fields = Partial<Record<string, string>>;
 

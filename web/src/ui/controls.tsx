@@ -76,8 +76,8 @@ export function Field({ label, hint, ...input }: FieldProps) {
 
 interface SelectProps {
   label: string;
-  /** Values, or pairs of a value and its text. */
-  options: (string | [string, string])[];
+  /** Values, or their texts by value. */
+  options: string[] | Record<string, string>;
   name?: string;
   /** In a form, where it starts. */
   initial?: string;
@@ -90,7 +90,9 @@ interface SelectProps {
 export function Select({ label, options, name, initial, value, onChange, bare }: SelectProps) {
   const id = useId();
   const [chosen, setChosen] = useState(initial);
-  const pairs = options.map((option) => (typeof option === "string" ? [option, option] : option));
+  const pairs = Array.isArray(options)
+    ? options.map((each) => [each, each])
+    : Object.entries(options);
   return (
     <div class={bare ? "field bare" : "field"}>
       <label for={id}>{label}</label>
