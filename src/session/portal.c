@@ -321,6 +321,14 @@ bool portal_execute(struct session *session, struct portal *portal, uint64_t row
     return ok;
 }
 
+/* libpq takes what follows these verbs for a count, and complains if it is none. */
+static size_t countless_length(const char *tag)
+{
+    bool alone =
+        text_after(tag, "INSERT ") || text_after(tag, "UPDATE ") || text_after(tag, "COPY ");
+    return alone ? strcspn(tag, " ") : strlen(tag);
+}
+
 void portal_complete(struct session *session, const struct portal *portal)
 {
     if (portal->suspended || !portal->traits.tag) {
@@ -329,7 +337,8 @@ void portal_complete(struct session *session, const struct portal *portal)
     }
     struct buffer *out = &session->wire.out;
     size_t begun = pg_begin(out, 'C');
-    buffer_add_text(out, portal->traits.tag);
+    const char *tag = portal->traits.tag;
+    buffer_add(out, tag, portal->traits.counted ? strlen(tag) : countless_length(tag));
     if (portal->traits.counted) {
         char count[1 + PG_FORMAT_SIZE] = " ";
         buffer_add(out, count,

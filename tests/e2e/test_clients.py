@@ -28,6 +28,16 @@ def test_psql_copies_both_ways(account, shop, tmp_path):
     assert shop.rows("FROM copied") == shop.rows("FROM shop.customers")
 
 
+def test_psql_understands_tags_that_have_no_count(account):
+    done = account.psql(
+        "-cCREATE DATABASE other",
+        "-cCOPY FROM DATABASE my_db TO other",
+        "-cCREATE SHARE s FROM my_db (UPDATE MANUAL)",
+        "-cUPDATE SHARE s",
+    )
+    assert done.stderr == ""
+
+
 @pytest.mark.parametrize("mode", ["simple", "extended", "prepared"])
 def test_pgbench(account, connection, tmp_path, mode):
     connection.execute("CREATE TABLE log(client int, n bigint)")
