@@ -22,15 +22,16 @@ static const struct function {
 /* A pattern comes before any that it starts with. */
 static const struct pattern {
     const char *postgres;
-    const char *duckdb;
+    const char *duckdb; /* NULL: none, though it reads like two others in a row */
 } patterns[] = {
-    {"YYYY", "%Y"},    {"YY", "%y"},      {"IYYY", "%G"},    {"IW", "%V"},    {"ID", "%u"},
-    {"MM", "%m"},      {"FMMM", "%-m"},   {"FMMonth", "%B"}, {"Month", "%B"}, {"Mon", "%b"},
-    {"DDD", "%j"},     {"DD", "%d"},      {"FMDD", "%-d"},   {"FMDay", "%A"}, {"Day", "%A"},
-    {"Dy", "%a"},      {"HH24", "%H"},    {"HH12", "%I"},    {"HH", "%I"},    {"FMHH24", "%-H"},
-    {"MI", "%M"},      {"FMHH12", "%-I"}, {"SS", "%S"},      {"MS", "%g"},    {"US", "%f"},
-    {"FF3", "%g"},     {"FF6", "%f"},     {"AM", "%p"},      {"PM", "%p"},    {"OF", "%z"},
-    {"TZH:TZM", "%z"}, {"TZH", "%z"},     {"TZ", "%Z"},      {"T", "T"},
+    {"YYYY", "%Y"},    {"YY", "%y"},  {"IYYY", "%G"},    {"IW", "%V"},      {"IDDD", NULL},
+    {"ID", "%u"},      {"MM", "%m"},  {"FMMM", "%-m"},   {"FMMonth", "%B"}, {"Month", "%B"},
+    {"Mon", "%b"},     {"DDD", "%j"}, {"DD", "%d"},      {"FMDD", "%-d"},   {"FMDay", "%A"},
+    {"Day", "%A"},     {"Dy", "%a"},  {"HH24", "%H"},    {"HH12", "%I"},    {"HH", "%I"},
+    {"FMHH24", "%-H"}, {"MI", "%M"},  {"FMHH12", "%-I"}, {"SSSS", NULL},    {"SS", "%S"},
+    {"MS", "%g"},      {"US", "%f"},  {"FF3", "%g"},     {"FF6", "%f"},     {"AM", "%p"},
+    {"PM", "%p"},      {"OF", "%z"},  {"TZH:TZM", "%z"}, {"TZH", "%z"},     {"TZ", "%Z"},
+    {"T", "T"},
 };
 
 static const struct function *find_function(struct token name)
@@ -50,7 +51,7 @@ static const struct pattern *find_pattern(const char *template)
 {
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (strncasecmp(template, patterns[i].postgres, strlen(patterns[i].postgres)) == 0)
-            return &patterns[i];
+            return patterns[i].duckdb ? &patterns[i] : NULL;
     return NULL;
 }
 

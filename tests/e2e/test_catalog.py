@@ -375,3 +375,9 @@ def test_a_nested_schema_is_not_taken_for_its_namesake(connection):
     sql = "SELECT table_schema, column_name FROM information_schema.columns"
     assert connection.rows(sql) == [("b", "x")]
     assert connection.rows("FROM pg_constraint") == []
+
+
+@pytest.mark.parametrize("template", ["SSSS", "IDDD"])
+def test_a_pattern_is_not_taken_for_two_shorter_ones(connection, template):
+    with refused("42883"):
+        connection.execute(f"SELECT to_char(TIMESTAMP '2026-03-01 14:05:09', '{template}')")
