@@ -10,6 +10,8 @@ static bool recover(const struct invocation *call, struct error *err)
     const char *data = option_text(call, "data");
     const char *url =
         field_text_or(call->options, "catalog", data ? NULL : getenv("BROOD_CATALOG"));
+    if (!data && !url)
+        data = getenv("BROOD_DATA");
     if (!data == !url)
         return error_set(err, SQLSTATE_USAGE,
                          "either option --data or option --catalog is required");
@@ -34,7 +36,7 @@ const struct command recover_commands[] = {
                     "brood token recover --data data --organization acme --user ann\n"
                     "brood token recover --catalog postgres://brood@db.internal/brood",
         .options = OPTIONS(
-            {"data", "DIR", "the server's data folder", 0},
+            {"data", "DIR", "the server's data folder, or BROOD_DATA", 0},
             {"catalog", "URL", "or the cluster's catalog; BROOD_CATALOG if not given", 0},
             {"organization", "NAME", "the user's organization", 0},
             {"user", "NAME", "whose token it is; the operator's if not given", 0}, JSON_OPTION),

@@ -197,7 +197,7 @@ def test_a_lost_token_is_recovered_from_the_data_folder(start_server, tmp_path):
 
     server.stop()
     (server.data / "admin.token").unlink()
-    token = run(*recover).stdout.strip()
+    token = run(*recover[:3], env={"BROOD_DATA": str(server.data)}).stdout.strip()
     assert server.start().admin.token == token
     assert server.admin.api("GET", "/v1/me")["is_operator"]
     assert run(*recover[:-1], tmp_path, check=False).returncode == 1
