@@ -6,6 +6,7 @@ import os
 import pkgutil
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -81,8 +82,11 @@ def main() -> int:
                 for result in lab.results(known[row]):
                     table.add(row, result)
                     results.append(result)
-            except (BenchError, psycopg.Error) as error:
-                failures.append(f"could not finish row {row}: {error}")
+            except Exception as error:  # a long run's other rows are still worth having
+                expected = isinstance(error, BenchError | psycopg.Error)
+                cause = error if expected else traceback.format_exc()
+                print(f"could not finish row {row}: {cause}", file=sys.stderr, flush=True)
+                failures.append(row)
             conditions = Conditions(arguments.scale, arguments.tls, watch.was_idle())
             keep(arguments.results, Measured(row, conditions, watch.seconds(), results))
             disturbed += [] if conditions.idle else [row]
@@ -90,8 +94,8 @@ def main() -> int:
     print(f"\nThe table and the chart are in {arguments.results}")
     if disturbed:
         print(f"The machine was busy with other work during rows {' '.join(disturbed)}")
-    for failure in failures:
-        print(failure, file=sys.stderr)
+    if failures:
+        print(f"could not finish rows {' '.join(failures)}", file=sys.stderr)
     return 1 if failures else 0
 
 

@@ -85,9 +85,9 @@ def measure(lab: Lab) -> Iterator[Result]:
         times = compare(subjects, partial(trial, work, True), rounds)
         again = compare({BROOD: subjects[BROOD]}, partial(trial, work, False), rounds)[BROOD]
         verdict = Verdict(
-            f"{duration(again)} again", f"<= {duration(LIMIT)}", times[BROOD] <= LIMIT
+            f"{duration(again)} again", f"<= {duration(LIMIT)}", times[BROOD] <= LIMIT, times[BROOD]
         )
-        return Result(f"{name}, after DDL", times, verdict)
+        return Result(f"{name}, after DDL", times, verdict, "listings")
 
     for name, work in WORKS.items():
         yield result(name, work, servers)

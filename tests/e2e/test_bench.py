@@ -61,9 +61,10 @@ def folder():
 
 @pytest.mark.heavy
 def test_every_row_is_measured_and_published_and_nothing_is_left_behind(folder, tmp_path, postgres):
-    table = bench(folder, tmp_path, "--peer", "rival", postgres.conninfo())
-    rows = {line["#"] for line in table}
-    assert len(rows) == len(list(ROOT.glob("bench/rows/[!_]*.py")))
+    modules = set(ROOT.glob("bench/rows/[!_]*.py")) - {ROOT / "bench/rows/cluster.py"}  # needs S3
+    rows = {re.search(r'ROW = "(\w+)"', module.read_text())[1] for module in modules}
+    table = bench(folder, tmp_path, "--peer", "rival", postgres.conninfo(), "--rows", *sorted(rows))
+    assert {line["#"] for line in table} == rows
     assert all(bool(line["Target"]) == (line["Holds"] in ("yes", "NO")) for line in table)
     assert {line["#"] for line in table if line["rival"]} >= {"1", "2", "3", "5", "6", "7", "15"}
     assert list(folder.iterdir()) == []
