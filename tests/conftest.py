@@ -39,9 +39,9 @@ def pytest_terminal_summary(terminalreporter):
 
 
 @contextlib.contextmanager
-def serving(folder, *flags, nodes=NODES, **options):
+def serving(folder, *flags, nodes=NODES, apart=True, **options):
     if nodes:
-        server = Cluster(folder, backends, *flags, nodes=nodes, **options)
+        server = Cluster(folder, backends, *flags, nodes=nodes, apart=apart, **options)
     else:
         server = Server(folder, *flags, **options)
     with contextlib.ExitStack() as cleanup:

@@ -8,6 +8,8 @@ import sqlite3
 import uuid
 from pathlib import Path
 
+import pytest
+
 from support.people import hire
 
 CROWD = 10_000
@@ -95,6 +97,7 @@ def costs(server, owner, reader):
     return found
 
 
+@pytest.mark.one_machine("counts the bytes that are read from SQLite")
 def test_costs_stay_flat(start_server):
     server = start_server()
     owner, reader, model = (hire(server.admin) for _ in range(3))

@@ -17,6 +17,8 @@ from support.checks import eventually, refused, repeating
 from support.client import run
 from support.paths import BROOD
 
+pytestmark = pytest.mark.one_machine("backs up a data folder")
+
 MIB = 1 << 20
 BULK = "SELECT hash(i) AS h FROM range({}) t(i)"
 

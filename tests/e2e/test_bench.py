@@ -12,6 +12,8 @@ import pytest
 from support.client import run
 from support.paths import ROOT
 
+pytestmark = pytest.mark.one_machine("starts its own servers")
+
 PAGE = "Before\n<!-- make figures -->\nstale\n<!-- end -->\nAfter\n"
 
 

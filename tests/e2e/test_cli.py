@@ -60,6 +60,7 @@ def test_the_exit_status_tells_the_kind_of_failure(server, words, status, cause)
     assert (done.returncode, cause in done.stderr) == (status, True), done.stderr
 
 
+@pytest.mark.one_machine("trusts the certificate in the data folder")
 def test_a_self_signed_server_is_trusted_through_its_folder_or_its_certificate(start_server):
     server = start_server("--pg", "0.0.0.0:0", "--http", "0.0.0.0:0")
     query = ("sql", "--format", "csv", "SELECT md_user() AS u")
@@ -150,7 +151,7 @@ def test_the_shell(server, tmp_path):
 
 @pytest.mark.heavy
 def test_the_demo_can_run_twice_and_its_lines_work(start_server):
-    server = start_server()
+    server = start_server().nodes[0]
     first = json.loads(client.run(BROOD, "demo", "--data", server.data, "--json").stdout)
     second = client.run(BROOD, "demo", "--data", server.data).stdout
     assert first["share_url"] in second

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import sqlite3
 from functools import partial
 
 import pytest
@@ -26,15 +25,17 @@ def rebuild(sql, seed, size=LIVE):
 
 
 def rows_in_catalog(server, table):
-    catalog = sqlite3.connect(f"file:{server.data}/catalog.sqlite?mode=ro", uri=True)
-    [(count,)] = catalog.execute(f"SELECT count(*) FROM {table}").fetchall()
-    catalog.close()
+    [(count,)] = server.catalog_rows(f"SELECT count(*) FROM {table}")
     return count
 
 
-@pytest.mark.parametrize("file_system", [None, "ramfs"], ids=["holes", "no holes"])
+@pytest.mark.parametrize(
+    "file_system",
+    [None, pytest.param("ramfs", marks=pytest.mark.one_machine("is about the data folder's disk"))],
+    ids=["holes", "no holes"],
+)
 def test_disk_use_returns_to_the_live_data(make_disk, start_server, file_system):
-    server = start_server(disk=file_system and make_disk(file_system))
+    server = start_server(disk=make_disk(file_system)) if file_system else start_server()
     account = server.account()
     sql = without_history(account)
     for seed in range(4):
@@ -152,6 +153,7 @@ def test_a_deleted_user_leaves_nothing_behind(start_server):
     assert server.stored_bytes() < LIVE / 4
 
 
+@pytest.mark.one_machine("backs up a data folder")
 def test_a_backup_holds_collection_off(start_server):
     server = start_server()
     sql = without_history(server.account())
@@ -202,8 +204,8 @@ def test_many_commits_and_writers_leave_little_behind(start_server):
     sql.execute("ALTER DATABASE my_db SET SNAPSHOT_RETENTION_DAYS = 0")
     server.collect()
     assert rows_in_catalog(server, "maps") == 1
-    assert len(os.listdir(server.data / "segments")) <= 16 + 1
-    assert os.listdir(server.data / "wals") == []
+    assert len(server.stored_names("segments")) <= 16 + 1
+    assert server.stored_names("wals") == set()
     assert sql.value("SELECT count(*) FROM t") == 36 * 20
 
 

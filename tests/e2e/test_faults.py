@@ -86,13 +86,14 @@ def kill_everything(server):
 
 def kill_gateway(server):
     """Its children go on for a moment, and may still be writing when the next one starts."""
-    server.process.kill()
-    server.process.wait()
-    server.process = None
+    for node in server.nodes:
+        node.process.kill()
+        node.process.wait()
+        node.process = None
 
 
 def kill_ducklings(server):
-    ducklings = server.pids()[2:]
+    ducklings = [pid for node in server.nodes for pid in node.pids()[2:]]
     for pid in ducklings:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
@@ -117,7 +118,7 @@ def test_a_kill_loses_no_commit_and_tears_no_snapshot(start_server, kill):
             finally:
                 bank.stopping = True
         assert [worker.result() for worker in workers] == [None] * 3
-        if not server.process:
+        if kill is not kill_ducklings:
             server.start()
         with eventually(bank.connect) as sql:
             bank.verify(sql, "my_db", bank.acknowledged)
@@ -148,6 +149,7 @@ def reconnected(account, sql):
     ],
     ids=["commit", "load", "checkpoint", "snapshot"],
 )
+@pytest.mark.one_machine("fills the data folder's disk")
 def test_a_full_disk_refuses_writes_until_space_returns(make_disk, start_server, statement):
     disk = make_disk("tmpfs", "size=48m")
     server = start_server(disk=disk)
@@ -169,6 +171,7 @@ def test_a_full_disk_refuses_writes_until_space_returns(make_disk, start_server,
     assert account.connect().rows("FROM log LIMIT 2") == [("first",), ("second",)]
 
 
+@pytest.mark.one_machine("fills the data folder's disk")
 def test_a_failed_checkpoint_ends_no_session(make_disk, start_server):
     """With this many commits in the WAL, each new writable attach wants a checkpoint too."""
     disk = make_disk("tmpfs", "size=48m")
@@ -190,6 +193,7 @@ def test_a_failed_checkpoint_ends_no_session(make_disk, start_server):
 
 
 @pytest.mark.parametrize("form", ["BEGIN; {}; COMMIT", "{}", "{} RETURNING n"])
+@pytest.mark.one_machine("fills the data folder's disk")
 def test_a_commit_stands_when_its_checkpoint_fails(make_disk, start_server, form):
     disk = make_disk("tmpfs", "size=48m")
     sql = start_server(disk=disk).account().connect()
@@ -206,6 +210,7 @@ def test_a_commit_stands_when_its_checkpoint_fails(make_disk, start_server, form
     assert "53100" in warnings
 
 
+@pytest.mark.one_machine("fills the data folder's disk")
 def test_a_commit_that_the_catalog_cannot_take_is_refused(make_disk, start_server):
     """The WAL has room, but its name cannot be published: DuckDB sees a failed sync."""
     disk = make_disk("tmpfs", "size=48m")
@@ -227,6 +232,7 @@ def test_a_commit_that_the_catalog_cannot_take_is_refused(make_disk, start_serve
     assert sql.rows("FROM log") == [(1,), (3,)]
 
 
+@pytest.mark.one_machine("fills the data folder's disk")
 def test_the_space_of_a_load_that_filled_the_disk_comes_back(make_disk, start_server):
     server = start_server(disk=make_disk("tmpfs", "size=48m"))
     sql = server.account().connect()
@@ -264,6 +270,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.one_machine("damages the data folder")
 def test_a_damaged_database_leaves_the_others_serving(start_server, damage):
     server = start_server()
     account = server.account()

@@ -1,7 +1,5 @@
 """INCLUDE_PATTERN: what it leaves out does not exist for a reader."""
 
-import contextlib
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -123,12 +121,11 @@ def test_neither_the_share_nor_its_copy_maps_hidden_blocks(server):
         reader.execute("FROM filtered_copy.pay")
     assert server.stored_bytes() - before < 4_000_000
 
-    with contextlib.closing(sqlite3.connect(server.data / "catalog.sqlite")) as catalog:
-        [(mapped,)] = catalog.execute(
-            "SELECT block_bytes FROM maps JOIN snapshots ON map_id = maps.id "
-            "JOIN databases ON databases.id = snapshots.id WHERE databases.name = 'filtered_copy'"
-        )
-        assert catalog.execute("SELECT * FROM snapshots WHERE kind = 'draft'").fetchall() == []
+    [(mapped,)] = server.catalog_rows(
+        "SELECT block_bytes FROM maps JOIN snapshots ON map_id = maps.id "
+        "JOIN databases ON databases.id = snapshots.id WHERE databases.name = 'filtered_copy'"
+    )
+    assert server.catalog_rows("SELECT * FROM snapshots WHERE kind = 'draft'") == []
     assert 8_000_000 < mapped < 10_000_000  # each table has 8 MB
 
 

@@ -10,6 +10,8 @@ from support import estate
 from support.client import run
 from support.paths import BROOD, ROOT
 
+pytestmark = pytest.mark.one_machine("opens a stored data folder")
+
 FIXTURES = ROOT / "tests/fixtures"
 
 

@@ -6,10 +6,11 @@ import socket
 import ssl
 import stat
 import struct
+from pathlib import Path
 
 import pytest
 
-from support import client, wire
+from support import client, raw_http, wire
 from support.checks import eventually, refused
 from support.paths import BROOD
 from support.processes import is_alive
@@ -37,22 +38,21 @@ def duckling_pid(server, name):
 
 
 def test_the_first_start_makes_a_private_admin_token(server):
-    assert stat.S_IMODE((server.data / "admin.token").stat().st_mode) == 0o600
+    assert stat.S_IMODE((server.nodes[0].data / "admin.token").stat().st_mode) == 0o600
     assert server.admin.psql("-c", "SELECT md_user()").stdout == "admin\n"
-    assert "psql -h 127.0.0.1" in server.log()
+    assert f"psql -h {server.nodes[0].interface}" in server.log()
 
 
 def test_tokens_are_neither_stored_nor_logged(server, account):
     account.connect().close()
     assert login_error(account.with_token(account.token + "x")) == "28P01"
-    files = [*server.data.glob("catalog.*"), server.log_path]
-    assert not [file for file in files if account.token.encode() in file.read_bytes()]
+    assert account.token.encode() not in server.records() + server.log().encode()
 
 
 def test_a_second_server_on_the_folder_is_refused(server, connection):
-    done = serve(server.data)
+    done = serve(server.nodes[0].data)
     assert (done.returncode, "in use by another server" in done.stderr) == (1, True)
-    assert (server.data / "endpoints.json").exists()
+    assert (server.nodes[0].data / "endpoints.json").exists()
     assert connection.value("SELECT 1") == 1
 
 
@@ -154,6 +154,7 @@ def test_a_cancel_needs_the_secret(server, account):
         assert victim.exchange().tags == ["SELECT 1"]
 
 
+@pytest.mark.one_machine("trusts the certificate in the data folder")
 def test_beyond_loopback_tls_is_required_and_self_signed(start_server):
     server = start_server("--pg", "0.0.0.0:0", "--http", "0.0.0.0:0")
     server.address = ("127.0.0.1", server.address[1])
@@ -184,20 +185,20 @@ def test_a_bad_certificate_is_named(tmp_path):
     assert "could not load the TLS certificate" in done.stderr
 
 
-def resident_bytes(pid):
-    with open(f"/proc/{pid}/statm") as statm:
-        return int(statm.read().split()[1]) * os.sysconf("SC_PAGESIZE")
+def gateways_resident_bytes(server):
+    sizes = (Path(f"/proc/{node.process.pid}/statm").read_text() for node in server.nodes)
+    return sum(int(pages.split()[1]) for pages in sizes) * os.sysconf("SC_PAGESIZE")
 
 
 @pytest.mark.heavy
 def test_a_client_that_does_not_read_costs_the_gateway_no_memory(server, account, connection):
-    before = resident_bytes(server.process.pid)
+    before = gateways_resident_bytes(server)
     with account.wire() as slow:
         slow.send(wire.query("SELECT repeat('x', 1000) FROM range(100000000)"))
         for _ in range(50_000):
             slow.receive()
         assert connection.value("SELECT count(*) FROM range(100000000)") == 100_000_000
-        assert resident_bytes(server.process.pid) - before < 16 << 20
+        assert gateways_resident_bytes(server) - before < 16 << 20
 
 
 def test_a_dead_duckling_gives_a_clean_fatal_and_is_replaced(server, account, connection):
@@ -211,7 +212,7 @@ def test_a_dead_duckling_gives_a_clean_fatal_and_is_replaced(server, account, co
 
 
 def test_a_dead_zygote_is_replaced(start_server):
-    server = start_server()
+    server = start_server().nodes[0]
     server.admin.connect().execute("CREATE TABLE t AS SELECT 1 AS x")
     _, zygote, *ducklings = server.pids()
     os.kill(zygote, signal.SIGKILL)
@@ -229,7 +230,7 @@ def test_an_idle_duckling_stops_and_starts_again(start_server):
 
 
 def test_a_shutdown_lets_a_transaction_finish(start_server):
-    server = start_server("--drain-timeout", "5m")
+    server = start_server("--drain-timeout", "5m").nodes[0]
     idle, working = server.admin.wire(), server.admin.wire()
     working.query("BEGIN; CREATE TABLE t AS SELECT 1 AS x").ok()
 
@@ -252,14 +253,14 @@ def test_a_shutdown_does_not_wait_for_ever(start_server):
 
 
 def test_an_interrupted_upload_leaves_nothing(server, account):
-    before = set(os.listdir(server.data / "uploads"))
-    with socket.create_connection(("127.0.0.1", int(server.url.rsplit(":", 1)[1]))) as link:
+    before = server.upload_files()
+    with raw_http.connect(server) as link:
         link.sendall(
             f"POST /v1/uploads?name=a.csv HTTP/1.1\r\nHost: x\r\nContent-Length: 1000\r\n"
             f"Authorization: Bearer {account.token}\r\n\r\nx\n1\n".encode()
         )
-        eventually(lambda: set(os.listdir(server.data / "uploads")) != before)
-    eventually(lambda: set(os.listdir(server.data / "uploads")) == before)
+        eventually(lambda: server.upload_files() - before)
+    eventually(lambda: server.upload_files() <= before)
 
 
 def test_an_upload_may_have_any_name(account, connection, tmp_path):

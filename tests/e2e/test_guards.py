@@ -75,7 +75,7 @@ def session(request, account):
 def test_the_servers_files_are_out_of_reach(server, session, tmp_path):
     file = tmp_path / "private.csv"
     file.write_text(f"x\n{SECRET}\n")
-    for path in [file, tmp_path / "*", f"file://{file}", server.data / "admin.token"]:
+    for path in [file, tmp_path / "*", f"file://{file}", server.nodes[0].data / "admin.token"]:
         assert_unreadable(session, path)
     for folder in ["uploads", "volumes", "spill"]:
         assert_unreadable(session, f"/brood/{folder}/../..{file}")

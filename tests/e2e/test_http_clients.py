@@ -5,11 +5,11 @@ import select
 import time
 
 import pytest
+from conftest import serving
 
 from support import raw_http
 from support.checks import eventually
 from support.processes import cpu_seconds
-from support.server import Server
 
 ENDLESS = "SELECT count(*) FROM range(1e15::BIGINT) WHERE hash(range) = 1"
 
@@ -17,13 +17,13 @@ ENDLESS = "SELECT count(*) FROM range(1e15::BIGINT) WHERE hash(range) = 1"
 @pytest.fixture(scope="module")
 def impatient(tmp_path_factory):
     flags = ("--login-timeout=500ms", "--http-idle-timeout=1s")
-    server = Server(tmp_path_factory.mktemp("impatient"), *flags).start()
-    yield server
-    server.stop()
-    server.check_health()
+    with serving(tmp_path_factory.mktemp("impatient"), *flags) as server:
+        yield server
 
 
-def comes_to_rest(pids):
+def ducklings_come_to_rest(server):
+    pids = [pid for node in server.nodes for pid in node.pids()[1:]]
+
     def is_idle():
         before = sum(map(cpu_seconds, pids))
         time.sleep(0.2)
@@ -39,7 +39,7 @@ def test_query_is_cancelled_when_the_client_leaves(server, account, sql):
         eventually(lambda: f'"{account.name}.rw"' in server.log())
         eventually(lambda: server.metrics()["brood_http_requests"] == 2)
     eventually(lambda: server.metrics()["brood_http_requests"] == 1)
-    comes_to_rest(server.pids()[1:])
+    ducklings_come_to_rest(server)
     account.api("POST", "/v1/sql", {"sql": "CREATE TABLE t (x INT)"})
 
 
@@ -50,7 +50,7 @@ def test_client_that_does_not_read_stalls_its_query_and_costs_no_memory(server, 
     with raw_http.connect(server) as link:
         link.sendall(raw_http.sql_request(account, "FROM range(1e15::BIGINT)"))
         assert raw_http.reply(link).status == 200
-        comes_to_rest(server.pids()[1:])
+        ducklings_come_to_rest(server)
         assert server.peak_memory() - before < 16 << 20
 
 

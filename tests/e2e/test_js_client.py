@@ -126,7 +126,7 @@ def test_a_page_attaches_an_export_by_ranges(page, app, account, connection):
 
 
 def test_the_dashboard_filters_without_a_request(page, server):
-    client.run(BROOD, "demo", "--data", server.data)
+    client.run(BROOD, "demo", "--data", server.nodes[0].data)
     flights = server.admin.connect("flights")
 
     def bar(chart, label):

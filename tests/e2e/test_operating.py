@@ -63,7 +63,9 @@ def make_certificate(folder):
 
 def test_the_consoles_cookie_is_confined_to_tls(start_server, tmp_path):
     make_certificate(tmp_path)
-    server = start_server("--tls-cert", tmp_path / "cert", "--tls-key", tmp_path / "key")
+    server = start_server(
+        "--tls-cert", tmp_path / "cert", "--tls-key", tmp_path / "key", apart=False
+    )
     server.trust(tmp_path / "cert")
     reply = server.admin.http("POST", "/v1/session/token", headers={"Brood-Console": "1"})
     cookie = reply.headers["Set-Cookie"]
@@ -72,8 +74,9 @@ def test_the_consoles_cookie_is_confined_to_tls(start_server, tmp_path):
 
 def reload(server, event):
     seen = server.log().count(event)
-    server.process.send_signal(signal.SIGHUP)
-    eventually(lambda: server.log().count(event) > seen)
+    for node in server.nodes:
+        node.process.send_signal(signal.SIGHUP)
+    eventually(lambda: server.log().count(event) == seen + len(server.nodes))
 
 
 @pytest.mark.threads
@@ -90,7 +93,9 @@ def test_sighup_reloads_the_certificate_on_both_ports(start_server, tmp_path):
             return False
 
     first = make_certificate(tmp_path)
-    server = start_server("--tls-cert", tmp_path / "cert", "--tls-key", tmp_path / "key")
+    server = start_server(
+        "--tls-cert", tmp_path / "cert", "--tls-key", tmp_path / "key", apart=False
+    )
     assert serves(first)
     session = server.admin.connect()
     link = server.tls.wrap_socket(raw_http.connect(server), server_hostname="127.0.0.1")
@@ -115,7 +120,7 @@ def test_sighup_without_a_certificate_harms_nothing(server):
 
 @pytest.mark.threads
 def test_shutdown_finishes_requests_and_refuses_new_ones(start_server):
-    server = start_server("--drain-timeout=1m")
+    server = start_server("--drain-timeout=1m").nodes[0]
     with raw_http.connect(server) as link:
         link.sendall(raw_http.sql_request(server.admin, "FROM range(3000000)", "Accept: text/csv"))
         running = raw_http.reply(link)

@@ -6,6 +6,8 @@ from support.client import run
 from support.installed import check_installation, public_folder
 from support.paths import BUILD
 
+pytestmark = pytest.mark.one_machine("starts its own server")
+
 
 @pytest.mark.heavy
 def test_the_package_does_the_main_job(tmp_path):

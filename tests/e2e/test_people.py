@@ -1,7 +1,6 @@
 """Organizations, people, roles, and what happens when someone leaves."""
 
 import concurrent.futures
-import sqlite3
 
 import psycopg
 import pytest
@@ -111,10 +110,9 @@ def test_login_and_logout(server):
     assert login.http("GET", "/v1/me").status == 401
     assert person.with_token(lasting["token"]).http("POST", "/v1/logout").status == 409
 
-    with sqlite3.connect(server.data / "catalog.sqlite") as catalog:
-        [(stored,)] = catalog.execute(
-            "SELECT password_hash FROM accounts WHERE name = ?", [person.name]
-        )
+    [(stored,)] = server.catalog_rows(
+        f"SELECT password_hash FROM accounts WHERE name = '{person.name}'"
+    )
     assert stored.startswith("$argon2id$")
 
 
@@ -186,6 +184,7 @@ def test_an_admin_cannot_become_or_unseat_the_operator(server):
         assert admin.http("PATCH", f"/v1/users/{admin.name}", field).status == 400
 
 
+@pytest.mark.one_machine("reads the data folder")
 def test_a_lost_token_is_recovered_from_the_data_folder(start_server, tmp_path):
     server = start_server()
     organization, boss = found_organization(server)

@@ -136,6 +136,7 @@ def test_run_stops_with_its_creators_rights(server, account, customer, end):
     assert customer.connect().rows("FROM t") == [(1,)]
 
 
+@pytest.mark.one_machine("backs up a data folder")
 def test_credentials_are_sealed_and_survive_a_backup(start_server, customer, tmp_path):
     server = start_server(*LOOPBACK)
     made = link(server.admin, customer).ready()
@@ -171,7 +172,7 @@ def test_hosts_must_be_allowed(start_server, server, customer):
     assert "--sync-allow" in link(strict.admin, customer, host="localhost").error()
     link(server.admin, customer, host="localhost").ready()
     assert attempt(server, host="127.0.0.1,127.0.0.1") == 400
-    assert attempt(server, host=str(server.data)) == 400
+    assert attempt(server, host=str(server.nodes[0].data)) == 400
     assert attempt(server, database="md:my_db?saas_mode=false") == 400
     assert attempt(server, options="-c x=y") == 400
     assert "dbname=my_db" in link(server.admin, customer, database="dbname=my_db").error()
@@ -179,7 +180,7 @@ def test_hosts_must_be_allowed(start_server, server, customer):
 
 def test_tls_is_verified(start_server, tmp_path):
     certificate, key = certify(tmp_path)
-    far = start_server("--tls-cert", certificate, "--tls-key", key, *LOOPBACK)
+    far = start_server("--tls-cert", certificate, "--tls-key", key, *LOOPBACK, apart=False)
     far.trust(certificate)
     trusting = start_server(*LOOPBACK, "--sync-ca", certificate).admin
     link(trusting, far.admin, sslmode="verify-full").ready()

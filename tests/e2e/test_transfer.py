@@ -126,7 +126,7 @@ def test_import_takes_other_versions_and_a_wal(account, tmp_path, version, optio
     assert (tmp_path / "shop.duckdb.wal").exists() == (not ending)
     brood(account, "import", file, "shop")
     check_shop(account.connect("shop"))
-    assert not list((account.server.data / "uploads").iterdir())
+    eventually(lambda: not account.server.upload_files(), 120)
 
 
 def test_an_import_outlives_collection_and_restart(start_server, tmp_path):

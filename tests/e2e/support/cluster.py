@@ -35,7 +35,7 @@ class Backends(contextlib.ExitStack):
 
 
 class Node(Server):
-    """One `brood serve` of a cluster. Under scripts/isolate it has a host to itself."""
+    """One `brood serve` of a cluster. Its clients, and the other nodes, reach it at `interface`."""
 
     def __init__(self, cluster: "Cluster", name: str, *flags: object, env: dict[str, str]) -> None:
         folder = cluster.folder / name
@@ -43,7 +43,7 @@ class Node(Server):
         super().__init__(folder, "--node-name", name, *flags, env=env)
         self.cluster = cluster
         self.name = name
-        if IS_ISOLATED:
+        if cluster.is_apart:
             self.host = Host()
             self.interface = self.host.address
             self.program = [*self.host.enter, *UNPRIVILEGED, *self.program]
@@ -59,7 +59,7 @@ class Node(Server):
 
     def discard(self) -> None:
         super().discard()
-        if IS_ISOLATED:
+        if self.cluster.is_apart:
             self.host.close()
 
     def wipe(self) -> None:
@@ -69,7 +69,8 @@ class Node(Server):
 
 class Cluster(Service):
     """Has a database and a prefix of its own. Like a load balancer, it gives each connection and
-    each request to the next node that is up.
+    each request to the next node that is up. Under scripts/isolate each node has a host to itself,
+    unless the test needs them all at 127.0.0.1 and says `apart=False`.
     """
 
     def __init__(
@@ -78,12 +79,14 @@ class Cluster(Service):
         backends: Backends,
         *flags: object,
         nodes: int = 3,
+        apart: bool = True,
         env: dict[str, str] | None = None,
     ) -> None:
         self.folder = folder
         self.backends = backends
         self.name = f"cluster{next(_serial)}"
         self.flags = flags
+        self.is_apart = apart and IS_ISOLATED
         self.token = ""
         self._turns = itertools.count()
 
@@ -142,6 +145,13 @@ class Cluster(Service):
     def catalog(self) -> client.Connection:
         return self.backends.postgres.connect(self.name)
 
+    def catalog_rows(self, sql: str) -> list[client.Row]:
+        with self.catalog() as catalog:
+            return catalog.rows(sql)
+
+    def records(self) -> bytes:
+        return self.backends.postgres.dump(self.name).encode()
+
     def objects(self) -> dict[str, int]:
         """The size of each object in S3, by its key below the prefix."""
         return self.backends.s3.sizes(f"{BUCKET}/{self.name}")
@@ -187,5 +197,10 @@ class Cluster(Service):
         for node in self.up():
             node.forget_peak_memory()
 
+    def stored_names(self, kind: str) -> set[str]:
+        objects = "SELECT kind, object_id FROM extents UNION SELECT 'wal', wal_id FROM wal_tails"
+        return {name for its_kind, name in self.catalog_rows(objects) if f"{its_kind}s" == kind}
+
     def stored_bytes(self) -> int:
-        return sum(self.objects().values())
+        [(tails,)] = self.catalog_rows("SELECT coalesce(sum(length(content)), 0) FROM wal_tails")
+        return sum(self.objects().values()) + int(tails)

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import signal
+import sqlite3
 import ssl
 import subprocess
 import urllib.parse
@@ -36,6 +37,7 @@ class Service:
     address: tuple[str, int]
     url: str
     admin: "Account"
+    nodes: list["Server"]  # a server on one machine is its own only node
     tls: ssl.SSLContext | None = None
 
     def restart(self) -> None:
@@ -49,6 +51,9 @@ class Service:
     def log_records(self) -> list[dict[str, Any]]:
         lines = self.log().split("\n")[:-1]
         return [json.loads(line) for line in lines if line.startswith("{")]
+
+    def upload_files(self) -> set[str]:
+        return {name for node in self.nodes for name in os.listdir(node.data / "uploads")}
 
     def collect(self) -> Any:
         """Collects garbage at once."""
@@ -88,6 +93,7 @@ class Server(Service):
         self.program = program or [str(BROOD)]
         self.data = data or (disk.outside if disk else folder) / "data"
         self.disk = disk
+        self.nodes = [self]
         self.interface = "127.0.0.1"
         self.log_path = folder / "log"
         self.flags = flags
@@ -209,6 +215,19 @@ class Server(Service):
     def forget_peak_memory(self) -> None:
         assert self.process
         Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
+
+    def catalog_rows(self, sql: str) -> list[client.Row]:
+        uri = f"file:{self.data}/catalog.sqlite?mode=ro"
+        with contextlib.closing(sqlite3.connect(uri, uri=True)) as catalog:
+            return catalog.execute(sql).fetchall()
+
+    def records(self) -> bytes:
+        """All that the catalog and the usage tables hold, to search for secrets."""
+        return b"".join(file.read_bytes() for file in self.data.glob("*.sqlite*"))
+
+    def stored_names(self, kind: str) -> set[str]:
+        """Of "segments" or "wals"."""
+        return set(os.listdir(self.data / kind))
 
     def stored_bytes(self) -> int:
         """The disk space that the data folder takes. Holes do not count."""

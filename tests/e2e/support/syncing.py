@@ -5,10 +5,11 @@ from typing import Any
 
 from .checks import eventually
 from .client import run
+from .network import HOSTS
 from .postgres import Postgres
 from .server import Account, Server
 
-LOOPBACK = ("--sync-allow", "127.0.0.1")
+LOOPBACK = ("--sync-allow", f"127.0.0.1,{HOSTS}")
 
 
 class Sync:
