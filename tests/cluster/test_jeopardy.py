@@ -236,6 +236,33 @@ def test_node_is_cut_off(cluster, bank, s3, trial, cut, role):
         outlast(cluster, bank, resumed, victim, fault, is_expelled=cut != "peers")
 
 
+@contextlib.contextmanager
+def held_up(cluster, table):
+    """Keeps a table of the catalog from being written. Gives a function that waits for a writer."""
+    waiting = "SELECT FROM pg_locks WHERE relation = %s::regclass AND NOT granted"
+    with cluster.catalog() as catalog:
+        catalog.execute(f"BEGIN; LOCK {table} IN SHARE MODE")
+        yield lambda: eventually(lambda: catalog.rows(waiting, [table]), HANG)
+
+
+@long
+@pytest.mark.parametrize("table", ["wal_tails", "extents", "maps"])
+@pytest.mark.parametrize("how", ["killed", "paused", "cut off"])
+def test_node_fails_inside_a_write_to_the_catalog(cluster, bank, s3, trial, how, table):
+    """A commit or a checkpoint goes on in PostgreSQL, with its locks, after its node has gone."""
+    faults = {
+        "killed": killed,
+        "paused": paused,
+        "cut off": lambda at: cut_off(at, s3, "everything"),
+    }
+    with trial() as resumed, contextlib.ExitStack() as fault:
+        with held_up(cluster, table) as await_writer:
+            await_writer()
+            victim = node_in_role(cluster, bank, "head")
+            struck = fault.enter_context(faults[how](victim))
+        resumed(struck, victim)
+
+
 def test_s3_is_slow_and_fails_at_times(bank, s3, trial):
     with trial() as resumed, s3.being(*MOODS, *["well"] * 5):
         bank.wait_until(lambda: all(s3.met[mood] >= (10 if IS_ISOLATED else 1) for mood in MOODS))

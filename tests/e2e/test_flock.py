@@ -188,6 +188,7 @@ def test_active_accounts_give_a_live_picture_of_one_organization(server, account
     assert boss.api("GET", "/v1/active_accounts") == {"accounts": []}
 
 
+@pytest.mark.one_machine("the bound is each node's")
 def test_ducklings_are_bounded_and_idle_ones_make_room(start_server):
     server = start_server("--max-ducklings", 4)
     greedy, second, third = (server.account() for _ in range(3))

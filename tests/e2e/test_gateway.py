@@ -56,6 +56,7 @@ def test_a_second_server_on_the_folder_is_refused(server, connection):
     assert connection.value("SELECT 1") == 1
 
 
+@pytest.mark.one_machine("starts its own server")
 def test_a_busy_port_is_named_and_the_next_start_still_welcomes(server, tmp_path):
     address = "{}:{}".format(*server.address)
     done = serve(tmp_path / "data", "--pg", address)

@@ -161,7 +161,10 @@ def test_credentials_are_sealed_and_survive_a_backup(start_server, customer, tmp
     assert restored.metrics()["brood_syncs_failing"] == 0
 
 
-def test_hosts_must_be_allowed(start_server, server, customer):
+def test_hosts_must_be_allowed(start_server):
+    server = start_server(*LOOPBACK, apart=False)
+    customer = server.account()
+
     def attempt(on, **more):
         body = {"name": "c", "options": options_for(customer, **more)}
         return on.admin.http("POST", "/v1/connections", body).status

@@ -198,6 +198,7 @@ def test_triggers_survive_and_do_not_fire_on_the_copy(account, connection, tmp_p
 
 
 def test_an_export_is_cached_by_snapshot_and_never_changes(account, connection):
+    account = account.on(account.server.nodes[0])  # nodes that are asked at once may each make one
     connection.execute("CREATE TABLE t AS SELECT 1 AS i")
     with ThreadPoolExecutor(3) as pool:
         made = list(pool.map(lambda _: export(account), range(3)))

@@ -1,6 +1,5 @@
 """Nodes that share a real PostgreSQL and a real S3 server, behind the interface of one server."""
 
-import collections
 import contextlib
 import itertools
 import shutil
@@ -183,12 +182,12 @@ class Cluster(Service):
             node.check_health()
 
     def metrics(self) -> dict[str, float]:
-        """Summed over the nodes."""
-        total: dict[str, float] = collections.defaultdict(float)
-        for node in self.up():
-            for name, value in node.metrics().items():
-                total[name] += value
-        return dict(total)
+        """As one server would show them: summed, bar those of the whole cluster."""
+        first, *others = (node.metrics() for node in self.up())
+        for name in first.keys() - {"brood_databases", "brood_store_bytes", "brood_syncs_failing"}:
+            first[name] += sum(other.get(name, 0) for other in others)
+        first["brood_http_requests"] -= len(others)  # each counts the request that asks
+        return first
 
     def peak_memory(self) -> int:
         return max(node.peak_memory() for node in self.up())

@@ -21,7 +21,7 @@ def _programs() -> Path:
     """The folder of the newest PostgreSQL. Debian keeps it off the PATH."""
     versions = Path("/usr/lib/postgresql").glob("*/bin/initdb")
     initdb = shutil.which("initdb") or max(versions, key=lambda path: float(path.parts[-3]))
-    return Path(initdb).parent
+    return Path(initdb).resolve().parent
 
 
 class Postgres:
