@@ -99,6 +99,17 @@ def start_cluster(start_server):
 
 
 @pytest.fixture
+def new_cluster(tmp_path_factory):
+    """A cluster of two nodes that have not started, so its database and prefix are empty."""
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"), backends, nodes=2)
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(cluster.discard)
+        cleanup.callback(cluster.check_health)
+        cleanup.callback(cluster.stop)
+        yield cluster
+
+
+@pytest.fixture
 def make_disk(tmp_path_factory):
     """`make_disk(kind, options)` gives a file system of its own. Name it before `start_server`."""
     with contextlib.ExitStack() as disks:

@@ -1,1 +1,1 @@
-brood_folder(backup USES base catalog collector heads store)
+brood_folder(backup USES base catalog collector config depot heads store usage)

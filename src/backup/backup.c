@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "backup/folder.h"
+#include "backup/cluster.h"
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/field.h"
@@ -150,8 +150,9 @@ static json_t *copy_objects(struct mirror *mirror, struct error *err)
 {
     if (!draft_catalog(mirror, err))
         return NULL;
+    struct objects *target = mirror->to.cluster ? NULL : mirror->to.objects;
     return survey(&(struct survey_plan){mirror->draft, mirror->from.objects, mirror->present,
-                                        mirror->to.objects, mirror->progress},
+                                        target, mirror->progress},
                   err);
 }
 
@@ -190,12 +191,19 @@ static bool take_effect(struct mirror *mirror, struct error *err)
            promote(&mirror->to, DRAFT_FILE, CATALOG_FILE, err);
 }
 
-static bool open_mirror(struct mirror *mirror, const char *from, const char *to,
+static bool open_home(struct folder *folder, struct home home, struct error *err)
+{
+    return home.path ? folder_open(folder, home.path, err)
+                     : folder_open_cluster(folder, home.config, err);
+}
+
+static bool open_mirror(struct mirror *mirror, struct home from, struct home to,
                         survey_progress *progress, struct error *err)
 {
     *mirror = (struct mirror){.to = FOLDER_CLOSED, .wal_ends = json_object(), .progress = progress};
-    return folder_open(&mirror->from, from, err) &&
-           folder_open_target(&mirror->to, to, &mirror->from, err);
+    return open_home(&mirror->from, from, err) &&
+           (to.path ? folder_open_target(&mirror->to, to.path, &mirror->from, err)
+                    : folder_open_new_cluster(&mirror->to, to.config, err));
 }
 
 /* Passes `result` on if all is `ok`. */
@@ -242,14 +250,14 @@ static bool replace_previous(struct mirror *mirror, struct error *err)
     return ok;
 }
 
-json_t *backup_update(const char *from, const char *to, bool full, survey_progress *progress,
+json_t *backup_update(struct home from, const char *to, bool full, survey_progress *progress,
                       struct error *err)
 {
     struct mirror mirror;
     json_t *result = NULL;
     bool ok =
-        open_mirror(&mirror, from, to, progress, err) && (full || read_previous(&mirror, err)) &&
-        (result = copy_objects(&mirror, err)) &&
+        open_mirror(&mirror, from, (struct home){.path = to}, progress, err) &&
+        (full || read_previous(&mirror, err)) && (result = copy_objects(&mirror, err)) &&
         (json_array_size(json_object_get(result, "damage")) > 0 || replace_previous(&mirror, err));
     return close_mirror(&mirror, result, ok);
 }
@@ -266,23 +274,25 @@ static bool remove_label(const struct folder *folder, struct error *err)
            error_set_errno(err, errno, "could not remove file \"%s/" LABEL_FILE "\"", folder->path);
 }
 
-/* Until its last step the target has a backup's label, so no server starts on half of it. */
-json_t *backup_restore(const char *from, const char *to, survey_progress *progress,
+/* Until its last step a folder has a backup's label, so no server starts on half of it. */
+json_t *backup_restore(const char *from, struct home to, survey_progress *progress,
                        struct error *err)
 {
     struct mirror mirror;
     json_t *result = NULL;
-    bool ok = open_mirror(&mirror, from, to, progress, err) && check_unused(&mirror.to, err) &&
-              (result = copy_objects(&mirror, err)) && take_effect(&mirror, err) &&
-              remove_label(&mirror.to, err);
+    bool ok = open_mirror(&mirror, (struct home){.path = from}, to, progress, err) &&
+              check_unused(&mirror.to, err) && (result = copy_objects(&mirror, err)) &&
+              take_effect(&mirror, err) &&
+              (to.path ? remove_label(&mirror.to, err)
+                       : folder_fill_cluster(&mirror.to, mirror.from.objects, progress, err));
     return close_mirror(&mirror, result, ok);
 }
 
-json_t *backup_check(const char *path, survey_progress *progress, struct error *err)
+json_t *backup_check(struct home home, survey_progress *progress, struct error *err)
 {
     struct folder folder;
     json_t *result = NULL;
-    if (folder_open(&folder, path, err) && catalog_pool_verify(folder.catalogs, err) &&
+    if (open_home(&folder, home, err) && catalog_pool_verify(folder.catalogs, err) &&
         visit_usage(&folder, NULL, err))
         result = survey(
             &(struct survey_plan){folder.catalogs, folder.objects, .progress = progress}, err);

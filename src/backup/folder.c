@@ -3,7 +3,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -106,13 +108,12 @@ bool folder_open(struct folder *folder, const char *path, struct error *err)
            objects_lock(folder->objects, false, err) && folder_open_catalog(folder, err);
 }
 
-/* It tells one server from another, and is the same after a restore. */
-static bool read_founding(const struct folder *folder, int64_t *founded_at, struct error *err)
+bool folder_read_founding(struct catalog_pool *catalogs, int64_t *founded_at, struct error *err)
 {
-    struct catalog *catalog = catalog_borrow(folder->catalogs);
-    *founded_at = field_integer(
-        catalog_row(catalog, "SELECT applied_at FROM migrations WHERE version = 1", ""),
-        "applied_at");
+    struct catalog *catalog = catalog_borrow(catalogs);
+    *founded_at =
+        field_integer(catalog_row(catalog, "SELECT applied_at FROM migrations WHERE " FOUNDING, ""),
+                      "applied_at");
     bool ok = catalog_ok(catalog, err);
     catalog_return(catalog);
     return ok;
@@ -137,17 +138,27 @@ bool folder_open_target(struct folder *folder, const char *path, const struct fo
     *folder = FOLDER_CLOSED;
     folder->path = path;
     int64_t founded_at;
-    return read_founding(source, &founded_at, err) &&
+    return folder_read_founding(source->catalogs, &founded_at, err) &&
            (folder->fd = file_open_folder(AT_FDCWD, path, err)) >= 0 &&
            lock(folder, LOCK_EX, err) && claim(folder, founded_at, err) &&
            (folder->objects = objects_open(folder->fd, err));
+}
+
+static int remove_entry(const char *path, const struct stat *status UNUSED, int type UNUSED,
+                        struct FTW *place UNUSED)
+{
+    return remove(path);
 }
 
 void folder_close(struct folder *folder)
 {
     catalog_pool_close(folder->catalogs);
     objects_close(folder->objects);
+    catalog_pool_close(folder->cluster);
     file_close(&folder->fd);
+    if (folder->temporary)
+        nftw(folder->temporary, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+    free(folder->temporary);
     *folder = FOLDER_CLOSED;
 }
 

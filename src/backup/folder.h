@@ -7,12 +7,20 @@
 #include "store/objects.h"
 
 #define LABEL_FILE "backup.json"
+#define KEY_FILE   "sync.key"
+#define FOUNDING   "name = 'catalog' AND version = 1" /* the row of `migrations` */
+
+struct config;
 
 struct folder {
     const char *path; /* borrowed */
     int fd;
     struct objects *objects;
     struct catalog_pool *catalogs; /* NULL in a backup that has never been completed */
+
+    /* If it stands for a cluster: see cluster.h. */
+    char *temporary;
+    struct catalog_pool *cluster;
 };
 
 #define FOLDER_CLOSED ((struct folder){.fd = -1})
@@ -29,6 +37,11 @@ MUST_USE bool folder_open_target(struct folder *folder, const char *path,
 void folder_close(struct folder *folder);
 
 MUST_USE bool folder_open_catalog(struct folder *folder, struct error *err);
+
+/* It tells one server from another, and is the same after a restore. */
+MUST_USE bool folder_read_founding(struct catalog_pool *catalogs, int64_t *founded_at,
+                                   struct error *err);
+
 bool folder_has(int folder_fd, const char *name);
 
 /* Refuses a backup, and a folder that has data but has lost its catalog. A server would take that

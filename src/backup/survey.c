@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "collector/footprint.h"
+#include "depot/depot.h"
 #include "store/format.h"
 #include "store/segments.h"
 #include "store/snapshot_json.h"
@@ -26,17 +27,20 @@ struct finding {
     uint64_t whole;       /* of a WAL: how far its frames are valid */
     uint64_t taken;       /* of a WAL: how much is counted and copied */
     bool is_copied;
+    struct copy *copy; /* of a cluster's segment */
     UT_hash_handle hh;
 };
 
 struct walk {
     const struct survey_plan *plan;
+    struct depot *depot; /* NULL for a folder */
+    struct footprint *all;
     struct segments *segments;
     struct finding *findings;
     char *block;
     uint64_t done, total, read_bytes;
     json_t *damage; /* by database and problem */
-    bool failed;    /* to write the target */
+    bool failed;    /* to write the target, or to reach a cluster */
     struct error *err;
 };
 
@@ -118,7 +122,7 @@ static void visit_blocks(struct walk *walk, struct finding *finding, const struc
         const struct run *run = map_run(map, i);
         struct finding *segment = finding_for(walk, map_segment(map, run->segment));
         segment->kind = OBJECT_SEGMENT;
-        for (uint32_t slot = run->slot; slot < run->slot + run->count; slot++) {
+        for (uint32_t slot = run->slot; slot < run->slot + run->count && !walk->failed; slot++) {
             if (!slots_have(&segment->read, slot))
                 visit_slot(walk, segment, slot);
             if (slots_have(&segment->damaged, slot))
@@ -163,6 +167,28 @@ static void scan_wal(struct walk *walk, struct finding *finding)
     file_close(&fd);
 }
 
+/* What a cluster lacks is damage, but a cluster that does not answer has none to show. */
+static bool check_fetch(struct walk *walk, bool ok, const struct error *err)
+{
+    if (!ok && !error_is(err, SQLSTATE_DATA_CORRUPTED) && !walk->failed) {
+        walk->failed = true;
+        *walk->err = *err;
+    }
+    return ok;
+}
+
+/* Returns the copy, for the caller to release. Scanning it finds what is missing. */
+static struct copy *fetch_wal(struct walk *walk, const struct id *id)
+{
+    if (!walk->depot || walk->failed)
+        return NULL;
+    struct error err;
+    struct copy *wal = cache_retain(depot_cache(walk->plan->objects), OBJECT_WAL, id);
+    check_fetch(walk, depot_fetch_wal(walk->depot, wal, footprint_wal_length(walk->all, id), &err),
+                &err);
+    return wal;
+}
+
 static const char *visit_wal(struct walk *walk, const struct wal_prefix *wal)
 {
     if (!id_is_set(&wal->object))
@@ -173,15 +199,17 @@ static const char *visit_wal(struct walk *walk, const struct wal_prefix *wal)
     finding->kind = OBJECT_WAL;
     if (wal->length <= MAX(known, finding->taken))
         return NULL;
+    struct copy *fetched = fetch_wal(walk, &wal->object);
     if (!finding->problem)
         scan_wal(walk, finding);
-    if (wal->length > finding->whole)
-        return finding->problem;
-
-    copy(walk, finding, finding->taken, wal->length - finding->taken);
-    advance(walk, wal->length - finding->taken, true);
-    finding->taken = wal->length;
-    return NULL;
+    bool is_whole = wal->length <= finding->whole;
+    if (is_whole) {
+        copy(walk, finding, finding->taken, wal->length - finding->taken);
+        advance(walk, wal->length - finding->taken, true);
+        finding->taken = wal->length;
+    }
+    copy_release(fetched);
+    return is_whole ? NULL : finding->problem;
 }
 
 static json_t *describe_snapshot(const json_t *row)
@@ -278,34 +306,49 @@ static json_t *visit_snapshots(struct walk *walk, const json_t *rows)
                      damage);
 }
 
-static int open_object(void *objects, enum object_kind kind, const struct id *id, struct error *err)
+static int open_segment(void *context, enum object_kind kind, const struct id *id,
+                        struct error *err)
 {
-    return objects_read(objects, kind, id, err);
+    struct walk *walk = context;
+    struct finding *finding = finding_for(walk, id);
+    if (walk->depot && !finding->copy)
+        finding->copy = cache_retain(depot_cache(walk->plan->objects), kind, id);
+    return objects_read(walk->plan->objects, kind, id, err);
+}
+
+static bool fetch_slots(void *context, const struct id *id, uint32_t slot, uint32_t count,
+                        struct error *err)
+{
+    struct walk *walk = context;
+    struct copy *segment = finding_for(walk, id)->copy;
+    return check_fetch(walk, depot_fetch_slots(walk->depot, segment, slot, count, err), err);
 }
 
 static void free_finding(struct finding *finding)
 {
+    copy_release(finding->copy);
     free(finding->problem);
     free(finding);
 }
 
 json_t *survey(const struct survey_plan *plan, struct error *err)
 {
-    static const struct volume_host host = {.read = open_object};
+    static const struct volume_host host = {.read = open_segment, .fetch = fetch_slots};
     struct walk walk = {
         .plan = plan,
-        .segments = segments_new(&host, plan->objects),
+        .depot = depot_of(plan->objects),
         .block = memory_new(1, BLOCK_SIZE),
         .damage = json_object(),
         .err = err,
     };
-    struct footprint *all = survey_footprint(plan->catalogs, &walk.total, err);
+    walk.segments = segments_new(&host, &walk);
+    walk.all = survey_footprint(plan->catalogs, &walk.total, err);
     struct catalog *catalog = catalog_borrow(plan->catalogs);
     const json_t *rows = list_snapshots(catalog);
-    json_t *result = all && catalog_ok(catalog, err) ? visit_snapshots(&walk, rows) : NULL;
+    json_t *result = walk.all && catalog_ok(catalog, err) ? visit_snapshots(&walk, rows) : NULL;
 
     catalog_return(catalog);
-    footprint_free(all);
+    footprint_free(walk.all);
     HASH_RELEASE(walk.findings, free_finding);
     json_decref(walk.damage);
     free(walk.block);

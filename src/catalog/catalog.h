@@ -56,6 +56,10 @@ catalog_pool_open_aside(const char *path, const struct catalog_schema *schema, s
 MUST_USE struct catalog_pool *catalog_pool_connect(const char *url, int64_t timeout,
                                                    struct error *err);
 
+/* The same, but it neither creates nor migrates the schema. */
+MUST_USE struct catalog_pool *catalog_pool_visit(const char *url, int64_t timeout,
+                                                 struct error *err);
+
 /* Another schema in the database of `pool`, with connections of its own. Its transactions do not
  * wait for those of other processes, and a crash of PostgreSQL may lose the last of them. */
 MUST_USE struct catalog_pool *catalog_pool_connect_aside(struct catalog_pool *pool,

@@ -347,17 +347,28 @@ static bool check_url(const char *url, struct error *err)
                            "any @, / or %% in the password.");
 }
 
-struct catalog_pool *catalog_pool_connect(const char *url, int64_t timeout, struct error *err)
+static struct catalog_pool *connect_pool(const char *url, int64_t timeout, bool migrates,
+                                         struct error *err)
 {
     if (!check_url(url, err))
         return NULL;
     struct origin origin = {&postgres, .access = &to_serve, .begin = "BEGIN; " TAKE_LOCK,
                             .max_connections = CONNECTIONS, .timeout = timeout};
     struct catalog_pool *pool = catalog_pool_new(origin, url);
-    if (catalog_migrate(pool, &catalog_schema, err))
+    if ((migrates ? catalog_migrate : catalog_check_version)(pool, &catalog_schema, err))
         return pool;
     catalog_pool_close(pool);
     return NULL;
+}
+
+struct catalog_pool *catalog_pool_connect(const char *url, int64_t timeout, struct error *err)
+{
+    return connect_pool(url, timeout, true, err);
+}
+
+struct catalog_pool *catalog_pool_visit(const char *url, int64_t timeout, struct error *err)
+{
+    return connect_pool(url, timeout, false, err);
 }
 
 struct catalog_pool *catalog_pool_connect_aside(struct catalog_pool *pool,

@@ -1,4 +1,4 @@
-/* The operator's commands for the data folder: backup, restore, check and gc. */
+/* The operator's commands for a server's data: backup, restore, check and gc. */
 #include <stdlib.h>
 
 #include "backup/backup.h"
@@ -8,15 +8,45 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
+#include "config/config.h"
 
 #define MOST_NAMED 5 /* snapshots, for one problem */
 
-static const char *data_folder(const struct invocation *call, struct error *err)
+/* clang-format off */
+#define CLUSTER_OPTIONS \
+    {"catalog", "URL", "or the cluster's catalog", 0}, \
+    {"store", "URL", "and its store", 0}, \
+    {"config", "FILE", "or its nodes' file of options", 0}
+/* clang-format on */
+
+/* A cluster is configured as its nodes are, so the same variables name it. */
+static bool configure(const struct invocation *call, struct config *config, struct error *err)
 {
-    const char *data = field_text_or(call->options, "data", getenv("BROOD_DATA"));
-    if (!data)
-        error_set(err, SQLSTATE_USAGE, "option --data is required");
-    return data;
+    static char *const passed[] = {"--catalog", "--store", "--config"};
+    char *flags[2 * COUNT_OF(passed) + 3] = {"--data=", "--store-cache=256MB"};
+    size_t count = 2;
+    for (size_t i = 0; i < COUNT_OF(passed); i++) {
+        const char *value = option_text(call, passed[i] + strlen("--"));
+        if (value) {
+            flags[count++] = passed[i];
+            flags[count++] = (char *)value;
+        }
+    }
+    return config_load(config, flags, err);
+}
+
+/* `path` is what the command was given, or NULL. Call config_free() even after a failure. */
+static bool find_home(const struct invocation *call, const char *path, struct config *config,
+                      struct home *home, struct error *err)
+{
+    *config = (struct config){0};
+    *home = (struct home){path ? path : option_text(call, "data"), config};
+    if (home->path)
+        return !(option_text(call, "catalog") || option_text(call, "store")) ||
+               error_set(err, SQLSTATE_USAGE, "cannot use both a folder and a cluster");
+    return configure(call, config, err) &&
+           (config->catalog || (home->path = getenv("BROOD_DATA")) ||
+            error_set(err, SQLSTATE_USAGE, "option --data is required, or --catalog and --store"));
 }
 
 static void print_damage(const json_t *damage)
@@ -60,29 +90,40 @@ static bool report(const struct invocation *call, json_t *survey, const char *ve
 
 static bool back_up(const struct invocation *call, struct error *err)
 {
-    const char *data = data_folder(call, err);
+    struct config config;
+    struct home home;
     progress_begin("Backing up");
-    return data &&
-           report(call,
-                  backup_update(data, call->operands[0], option_flag(call, "full"), progress_update,
-                                err),
-                  "Backed up", "the data is damaged, so the backup was left as it was", err);
+    bool ok = find_home(call, NULL, &config, &home, err) &&
+              report(call,
+                     backup_update(home, call->operands[0], option_flag(call, "full"),
+                                   progress_update, err),
+                     "Backed up", "the data is damaged, so the backup was left as it was", err);
+    config_free(&config);
+    return ok;
 }
 
 static bool restore(const struct invocation *call, struct error *err)
 {
-    const char *data = data_folder(call, err);
+    struct config config;
+    struct home home;
     progress_begin("Restoring");
-    return data && report(call, backup_restore(call->operands[0], data, progress_update, err),
-                          "Restored", "the backup is damaged; all the rest was restored", err);
+    bool ok = find_home(call, NULL, &config, &home, err) &&
+              report(call, backup_restore(call->operands[0], home, progress_update, err),
+                     "Restored", "the backup is damaged; all the rest was restored", err);
+    config_free(&config);
+    return ok;
 }
 
 static bool check(const struct invocation *call, struct error *err)
 {
-    const char *folder = call->operands[0] ? call->operands[0] : data_folder(call, err);
+    struct config config;
+    struct home home;
     progress_begin("Checking");
-    return folder && report(call, backup_check(folder, progress_update, err), "No damage in",
-                            "the folder is damaged", err);
+    bool ok = find_home(call, call->operands[0], &config, &home, err) &&
+              report(call, backup_check(home, progress_update, err), "No damage in",
+                     home.path ? "the folder is damaged" : "the cluster's data is damaged", err);
+    config_free(&config);
+    return ok;
 }
 
 static bool collect(const struct invocation *call, struct error *err)
@@ -103,14 +144,16 @@ const struct command upkeep_commands[] = {
     {
         .name = "backup",
         .operands = "BACKUP",
-        .summary = "copy a data folder to a backup folder, or bring that up to date",
+        .summary = "copy a server's data to a backup folder, or bring that up to date",
         .description = "The server may be running. The backup has every commit that was "
                        "acknowledged before the command began, and the server's accounts, tokens, "
                        "shares, snapshots and keys.\n"
                        "Only what BACKUP lacks is copied. If the command fails or is interrupted, "
                        "the previous backup stays whole.",
-        .examples = "brood backup --data /var/lib/brood /mnt/backups/brood",
-        .options = OPTIONS({"data", "DIR", "the server's data folder", 0},
+        .examples =
+            "brood backup --data /var/lib/brood /mnt/backups/brood\n"
+            "brood backup --catalog postgres://db/brood --store s3://lake/brood /mnt/backups/brood",
+        .options = OPTIONS({"data", "DIR", "the server's data folder", 0}, CLUSTER_OPTIONS,
                            {"full", NULL, "copy everything again, which mends a damaged backup", 0},
                            JSON_OPTION),
         .kind = COMMAND_LOCAL,
@@ -119,23 +162,29 @@ const struct command upkeep_commands[] = {
     {
         .name = "restore",
         .operands = "BACKUP",
-        .summary = "make a new data folder from a backup",
+        .summary = "make a new data folder or cluster from a backup",
         .description = "DIR must be missing or empty. `brood serve` on it is then the server that "
-                       "was backed up.",
-        .examples = "brood restore /mnt/backups/brood --data /var/lib/brood",
-        .options = OPTIONS({"data", "DIR", "the data folder to make", 0}, JSON_OPTION),
+                       "was backed up.\n"
+                       "A cluster must be one that no node has started on. BACKUP may also be a "
+                       "data folder, which moves that server to the cluster.",
+        .examples =
+            "brood restore /mnt/backups/brood --data /var/lib/brood\n"
+            "brood restore /var/lib/brood --catalog postgres://db/brood --store s3://lake/brood",
+        .options =
+            OPTIONS({"data", "DIR", "the data folder to make", 0}, CLUSTER_OPTIONS, JSON_OPTION),
         .kind = COMMAND_LOCAL,
         .run = restore,
     },
     {
         .name = "check",
         .operands = "[FOLDER]",
-        .summary = "verify a data folder or a backup, and name what is damaged",
+        .summary = "verify a server's data or a backup, and name what is damaged",
         .description = "Reads the catalog, and every map, WAL frame and block of every snapshot. "
                        "The server may be running. Nothing is changed.",
         .examples = "brood check --data /var/lib/brood\n"
                     "brood check /mnt/backups/brood",
-        .options = OPTIONS({"data", "DIR", "the folder, if FOLDER is not given", 0}, JSON_OPTION),
+        .options = OPTIONS({"data", "DIR", "the folder, if FOLDER is not given", 0},
+                           CLUSTER_OPTIONS, JSON_OPTION),
         .kind = COMMAND_LOCAL,
         .run = check,
     },

@@ -38,4 +38,8 @@ MUST_USE bool depot_store_wal(struct copy *wal, struct catalog *catalog, uint64_
 MUST_USE bool depot_agree(struct depot *depot, const char *name, struct buffer *content,
                           struct error *err);
 
+/* Appends such a file. */
+MUST_USE bool depot_recall(struct depot *depot, const char *name, struct buffer *out,
+                           struct error *err);
+
 #endif

@@ -11,14 +11,19 @@
 #define LABEL_VERSION   1
 #define MOST_FILE_BYTES (64 * KIB)
 
+bool depot_recall(struct depot *depot, const char *name, struct buffer *out, struct error *err)
+{
+    return bucket_read(depot->bucket, name, 0, MOST_FILE_BYTES, out, err);
+}
+
 bool depot_agree(struct depot *depot, const char *name, struct buffer *content, struct error *err)
 {
     struct buffer found = {0};
-    bool ok = bucket_read(depot->bucket, name, 0, MOST_FILE_BYTES, &found, err);
+    bool ok = depot_recall(depot, name, &found, err);
     if (!ok && error_is(err, SQLSTATE_UNDEFINED_OBJECT))
         ok = (bucket_write(depot->bucket, name, content, true, err) ||
               error_is(err, SQLSTATE_SERIALIZATION_FAILURE)) &&
-             bucket_read(depot->bucket, name, 0, MOST_FILE_BYTES, &found, err);
+             depot_recall(depot, name, &found, err);
     buffer_free(content);
     *content = found;
     return ok;
@@ -69,7 +74,7 @@ bool label_check(struct depot *depot, struct error *err)
     struct buffer label = {0};
     bool ok =
         catalog_ok(catalog, err) &&
-        (bucket_read(depot->bucket, LABEL_FILE, 0, MOST_FILE_BYTES, &label, err) ||
+        (depot_recall(depot, LABEL_FILE, &label, err) ||
          (error_is(err, SQLSTATE_UNDEFINED_OBJECT) && write_label(depot, row, &label, err))) &&
         compare(depot, row, &label, err);
     if (ok && !field_flag(row, "is_labeled")) {

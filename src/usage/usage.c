@@ -26,15 +26,16 @@ struct running {
     UT_hash_handle hh;
 };
 
+static const char *const migrations[] = {embedded_usage_1_sql, NULL};
+const struct catalog_schema usage_schema = {"usage", migrations};
+
 struct usage *usage_open(const struct config *config, struct catalog_pool *catalogs,
                          struct error *err)
 {
-    static const char *const migrations[] = {embedded_usage_1_sql, NULL};
-    static const struct catalog_schema schema = {"usage", migrations};
     char *path = text_format("%s/" USAGE_FILE, config->data);
     struct catalog_pool *saved = config->catalog
-                                     ? catalog_pool_connect_aside(catalogs, &schema, err)
-                                     : catalog_pool_open_aside(path, &schema, err);
+                                     ? catalog_pool_connect_aside(catalogs, &usage_schema, err)
+                                     : catalog_pool_open_aside(path, &usage_schema, err);
     free(path);
     if (!saved)
         return NULL;

@@ -1,6 +1,7 @@
 /* usage/usage.h - the record of what accounts use: statements, CPU time and stored bytes. It
  * gathers in memory and is saved in tables of its own (usage_1.sql), so that it never holds up
- * a write to the catalog. They are in a file, or in a cluster beside the catalog. Safe from any thread. */
+ * a write to the catalog. They are in a file, or in a cluster beside the catalog. Safe from any
+ * thread. */
 #ifndef BROOD_USAGE_USAGE_H
 #define BROOD_USAGE_USAGE_H
 
@@ -8,6 +9,8 @@
 #include "flock/flock.h"
 
 struct usage;
+
+extern const struct catalog_schema usage_schema;
 
 /* Both are borrowed. */
 MUST_USE struct usage *usage_open(const struct config *config, struct catalog_pool *catalogs,

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "depot/depot.h"
 
-#define KEY_FILE    "sync.key"
 #define FORMAT      "1:"
 #define NONCE_BYTES crypto_aead_xchacha20poly1305_ietf_NPUBBYTES
 #define EXTRA_BYTES (NONCE_BYTES + crypto_aead_xchacha20poly1305_ietf_ABYTES)

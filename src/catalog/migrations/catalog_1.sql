@@ -100,7 +100,7 @@ JOIN roles
 CREATE TABLE tokens (
     id           TEXT PRIMARY KEY,
     account_id   TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
-    parent_id    TEXT REFERENCES tokens ON DELETE CASCADE, -- of a short-lived token
+    parent_id    TEXT REFERENCES tokens ON DELETE CASCADE DEFERRABLE, -- of a short-lived token
     name         TEXT NOT NULL,
     description  TEXT,
     hash         TEXT NOT NULL UNIQUE, -- SHA-256; the token itself is never stored
@@ -314,7 +314,7 @@ CREATE TABLE syncs (
     kind              TEXT NOT NULL, -- connection, dataset or target
     account_id        TEXT NOT NULL REFERENCES accounts,
     token_id          TEXT, -- whose rights it runs with; may be gone. NULL for the account's own
-    connection_id     TEXT REFERENCES syncs,
+    connection_id     TEXT REFERENCES syncs DEFERRABLE,
     settings          TEXT NOT NULL, -- a JSON object, as the API takes it, without credentials
     credentials       TEXT,          -- see warehouse/vault.h
     status            TEXT NOT NULL DEFAULT 'new',
