@@ -28,6 +28,7 @@ struct member {
     struct party *party;
     int64_t most_memory;
     int64_t promise; /* 0 while it holds no turn */
+    int64_t last_promise;
     int64_t resident;
     size_t turns;
     int64_t recalled;
@@ -211,7 +212,9 @@ static bool has_slot(const struct admission *admission, const struct party *part
 
 /* What the member can be promised now, or 0 if that is too little to work with. No party can take
  * all: its first member leaves an eighth of what is spare, and each further one three quarters.
- * Promises come in steps, because a duckling pays for each change of its limit. */
+ *
+ * Each change of its limit makes a duckling give its free pages back and fault them in again. So
+ * promises come in steps, and in a crowd one rises only if it can double. */
 static int64_t offer(const struct admission *admission, const struct member *member)
 {
     int64_t room = admission->spare_memory + charge_of(member);
@@ -223,6 +226,8 @@ static int64_t offer(const struct admission *admission, const struct member *mem
         promise -= promise / 4;
     if (promise > fair || promise < MIN(least, member->most_memory))
         promise = 0;
+    if (!is_first && promise < 2 * member->last_promise && member->last_promise >= least)
+        promise = MIN(promise, member->last_promise);
     return MAX(promise, member->promise);
 }
 
@@ -242,6 +247,7 @@ static void grant(struct admission *admission, struct member *member, int64_t no
 {
     stop_asking(admission, member);
     set_memory(admission, member, offer(admission, member), member->resident);
+    member->last_promise = member->promise;
     struct turn *turn = memory_new(1, sizeof *turn);
     *turn = (struct turn){++admission->last_turn, member, .young_until = now + YOUTH};
     LIST_INSERT_HEAD(&admission->turns, turn, link);

@@ -214,6 +214,23 @@ static void test_4_memory_is_never_promised_twice(UNUSED void **state)
     assert_in_range(most_held, SLOTS + 1, 4 * SLOTS + 3);
 }
 
+static void test_4_in_a_crowd_a_promise_rises_only_if_it_can_double(UNUSED void **state)
+{
+    join(0, 3, "crowd", 4 * GIGABYTE);
+    ask(0, 3);
+    int64_t in_the_crowd = ducklings[2].promise;
+    assert_true(in_the_crowd < ducklings[1].promise);
+    give_back(&ducklings[1]);
+    give_back(&ducklings[2]);
+    ask(2, 1);
+    assert_int_equal(ducklings[2].promise, in_the_crowd);
+
+    give_back(&ducklings[0]);
+    give_back(&ducklings[2]);
+    ask(2, 1);
+    assert_int_equal(ducklings[2].promise, 4 * GIGABYTE);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
 
 int main(void)
@@ -227,6 +244,7 @@ int main(void)
         TEST(test_4_memory_in_use_is_not_promised),
         TEST(test_a_turn_cannot_be_returned_by_another),
         TEST(test_4_memory_is_never_promised_twice),
+        TEST(test_4_in_a_crowd_a_promise_rises_only_if_it_can_double),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
