@@ -494,7 +494,7 @@ static void enforce(struct holds *holds, struct catalog *catalog, int64_t number
     struct hold *hold;
     HASH_FIND(hh, holds->table, &number, sizeof number, hold);
     if (hold && rights < RIGHTS_WRITE_SCHEMAS) {
-        hold->revoked = rights == RIGHTS_NONE;
+        hold->revoked |= rights == RIGHTS_NONE; /* a slower revocation must not undo this */
         lease = hold->lease;
     }
     pthread_mutex_unlock(&holds->mutex);
