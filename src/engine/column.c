@@ -232,13 +232,6 @@ static bool load(struct column *column, duckdb_v2_factory_handle factory,
     return true;
 }
 
-bool column_load(struct column *column, duckdb_v2_factory_handle factory,
-                 duckdb_v2_vector_handle vector, struct error *err)
-{
-    duckdb_v2_error_info_handle info = NULL;
-    return load(column, factory, vector, false, &info) || engine_fail(&info, err);
-}
-
 duckdb_v2_logical_type_handle column_text_type(duckdb_v2_factory_handle factory, bool json)
 {
     duckdb_v2_logical_type_handle text = NULL;
@@ -256,7 +249,7 @@ bool column_load_from(struct column *column, duckdb_v2_factory_handle factory,
 {
     duckdb_v2_error_info_handle info = NULL;
     duckdb_v2_vector_handle vector;
-    if (duckdb_v2_data_chunk_get_vector(chunk, index, &vector, &info))
-        return engine_fail(&info, err);
-    return column_load(column, factory, vector, err);
+    return (!duckdb_v2_data_chunk_get_vector(chunk, index, &vector, &info) &&
+            load(column, factory, vector, false, &info)) ||
+           engine_fail(&info, err);
 }

@@ -74,11 +74,8 @@ MUST_USE duckdb_v2_logical_type_handle column_text_type(duckdb_v2_factory_handle
 /* The type of an array's elements, beneath all its dimensions. */
 const struct column *column_element(const struct column *column);
 
-/* Points the views at `vector`, which may be flattened. They last as long as it does. */
-MUST_USE bool column_load(struct column *column, duckdb_v2_factory_handle factory,
-                          duckdb_v2_vector_handle vector, struct error *err);
-
-/* The same for vector `index` of a chunk. */
+/* Points the views at a vector of the chunk, which may be flattened. They last as long as it does.
+ */
 MUST_USE bool column_load_from(struct column *column, duckdb_v2_factory_handle factory,
                                duckdb_v2_data_chunk_handle chunk, size_t index, struct error *err);
 

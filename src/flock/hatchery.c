@@ -126,7 +126,7 @@ static bool start_zygote(struct hatchery *hatchery, struct error *err)
     return ok;
 }
 
-static bool has_exited(int fd)
+static bool is_readable(int fd)
 {
     return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) != 0;
 }
@@ -135,7 +135,7 @@ static bool ask_zygote(struct hatchery *hatchery, int control_fd, struct egg *eg
                        struct error *err)
 {
     /* The zygote speaks only when asked, so a readable socket is a closed one. */
-    if (hatchery->socket < 0 || has_exited(hatchery->socket)) {
+    if (hatchery->socket < 0 || is_readable(hatchery->socket)) {
         log_warning("restarting the zygote", "{}");
         stop_zygote(hatchery);
         if (!start_zygote(hatchery, err))
@@ -202,7 +202,7 @@ bool hatchery_take(struct hatchery *hatchery, struct egg *egg, struct error *err
 
     if (stocked) {
         pool_run(hatchery->restocking, restock, hatchery);
-        if (egg->process.pidfd >= 0 && !has_exited(egg->process.pidfd))
+        if (egg->process.pidfd >= 0 && !process_has_exited(&egg->process))
             return true;
         discard(egg);
     }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
+#include "pg/array.h"
 #include "pg/escape.h"
 #include "pg/types.h"
 
@@ -107,33 +108,19 @@ static void add_json_scalar(struct buffer *line, Oid type, const char *text)
         add_json_string(line, text);
 }
 
-/* Returns what follows the element of an array literal that `text` starts with. */
-static const char *add_json_element(struct buffer *line, Oid type, const char *text)
-{
-    struct buffer element = {0};
-    bool is_quoted = *text == '"';
-    for (text += is_quoted; *text && !strchr(is_quoted ? "\"" : ",}", *text); text++) {
-        text += text[0] == '\\' && text[1];
-        buffer_add(&element, text, 1);
-    }
-    if (!is_quoted && text_equal(buffer_text(&element), "NULL"))
-        buffer_add_text(line, "null");
-    else
-        add_json_scalar(line, type, buffer_text(&element));
-    buffer_free(&element);
-    return text + (is_quoted && *text);
-}
-
 static void add_json_array(struct buffer *line, Oid element_type, const char *text)
 {
-    while (*text) {
-        if (!strchr("{,}", *text)) {
-            text = add_json_element(line, element_type, text);
-            continue;
-        }
-        buffer_add_u8(line, *text == '{' ? '[' : *text == '}' ? ']' : ',');
-        text++;
+    struct pg_array array = {.text = reader_of(text, strlen(text))};
+    for (enum pg_array_step step, last = ARRAY_OPEN; (step = pg_array_next(&array)) < ARRAY_END;
+         last = step) {
+        if (last != ARRAY_OPEN && step != ARRAY_CLOSE)
+            buffer_add_u8(line, ',');
+        if (step == ARRAY_ELEMENT)
+            add_json_scalar(line, element_type, buffer_text(&array.element));
+        else
+            buffer_add_text(line, step == ARRAY_NULL ? "null" : step == ARRAY_OPEN ? "[" : "]");
     }
+    buffer_free(&array.element);
 }
 
 static void add_json_value(struct buffer *line, Oid type, const char *text)
