@@ -275,7 +275,9 @@ def test_uploads_and_exports_outlive_the_node_that_had_them(start_cluster, tmp_p
     with account.connect() as connection:
         assert connection.value(f"SELECT sum(column0) FROM '{path}'") == sum(range(10_000))
     assert len(whole) == export["bytes"] and whole[8:12] == b"DUCK"
-    part = account.http("GET", export["path"], headers={"Range": f"bytes={8 * MB - 5}-{8 * MB + 4}"})
+    part = account.http(
+        "GET", export["path"], headers={"Range": f"bytes={8 * MB - 5}-{8 * MB + 4}"}
+    )
     assert part.body == whole[8 * MB - 5 : 8 * MB + 5]
     assert account.api("POST", "/v1/exports", {"database": "my_db"})["cached"]
 

@@ -116,6 +116,7 @@ class Probes(contextlib.ExitStack):
         for client in self.clients:
             with contextlib.suppress(ConnectionError):
                 client.send(wire.query(self.query))
+        for client in self.clients:
             select.select([client.socket], [], [], 0.2)
 
     def answers(self):
@@ -126,35 +127,31 @@ class Probes(contextlib.ExitStack):
         return rows
 
 
-class Revocation:
-    """A reader of the share loses the grant, and another user a token, with sessions on all nodes."""
+class Revocation(Probes):
+    """Readers of the share on every node, and the request that takes their access away."""
 
-    def __init__(self, cluster, bank):
-        self.bank = bank
-        self.guest = persist(lambda: bank.shared.guest("READ ON SHARE s"))
-        replicas = self.guest.read_scaling()
-        guests = [account.on(node) for account in (self.guest, replicas) for node in cluster.nodes]
-        self.minted = bank.auditor.server.admin.mint(bank.auditor.name, token_type="read_scaling")
-        holders = [bank.auditor.with_token(self.minted["token"]).on(node) for node in cluster.nodes]
-        self.probes = Probes(guests + holders, "SELECT n FROM d.counter")
+    def __init__(self, nodes, readers, revoker, *request):
+        super().__init__([each.on(node) for each in readers for node in nodes], "FROM d.counter")
+        self.revoker = revoker
+        self.request = request
 
     def make(self, node):
-        """Both at once, so that neither is helped by what the other has waited for."""
-        with ThreadPoolExecutor() as pool:
-            for done in [pool.submit(each, node) for each in (self._revoke, self._delete)]:
-                done.result()
-        self.probes.ask()
+        eventually(lambda: self.revoker.on(node).http(*self.request).status < 500, HANG)
+        self.ask()
 
-    def _revoke(self, node):
-        def attempt():
-            with self.bank.owner.on(node).connect("d") as connection:
-                connection.execute(f"REVOKE READ ON SHARE s FROM {self.guest.name}")
 
-        persist(attempt)
+def revocation_of_grant(cluster, bank):
+    guest = persist(lambda: bank.shared.guest("READ ON SHARE s"))
+    grant = {"privilege": "read", "grantees": [{"user": guest.name}]}
+    readers = [guest, guest.read_scaling()]
+    return Revocation(cluster.nodes, readers, bank.owner, "POST", "/v1/shares/s/revoke", grant)
 
-    def _delete(self, node):
-        path = f"/v1/users/{self.bank.auditor.name}/tokens/{self.minted['id']}"
-        eventually(lambda: node.admin.http("DELETE", path).status < 500, HANG)
+
+def revocation_of_token(cluster, bank):
+    minted = cluster.admin.mint(bank.auditor.name, token_type="read_scaling")
+    path = f"/v1/users/{bank.auditor.name}/tokens/{minted['id']}"
+    readers = [bank.auditor.with_token(minted["token"])]
+    return Revocation(cluster.nodes, readers, cluster.admin, "DELETE", path)
 
 
 @contextlib.contextmanager
@@ -200,16 +197,20 @@ def outlast(cluster, bank, resumed, victim, fault, is_expelled=True):
     revocation has returned, no node serves what was revoked (4).
     """
     other = next(node for node in cluster.nodes if node is not victim)
-    revocation = Revocation(cluster, bank)
-    with revocation.probes, Probes([bank.owner.on(victim)], "SELECT 1") as own:
+    with (
+        revocation_of_grant(cluster, bank) as grant,
+        revocation_of_token(cluster, bank) as token,
+        Probes([bank.owner.on(victim)], "SELECT 1") as own,
+    ):
         with ThreadPoolExecutor() as pool, fault as struck:
-            revoked = pool.submit(revocation.make, other)
+            revocations = [pool.submit(each.make, other) for each in (grant, token)]
             if is_expelled:
                 await_expulsion(cluster, victim)
                 own.ask()
             resumed(struck, victim)
-            revoked.result()
-        assert revocation.probes.answers() == []
+            for revocation in revocations:
+                revocation.result()
+        assert grant.answers() == token.answers() == []
         assert not is_expelled or own.answers() == []
 
 

@@ -92,7 +92,7 @@ def test_the_log_is_paged_and_survives_a_restart(start_server):
 def test_strangers_and_time_bound_the_log(start_server):
     server = start_server()
     for _ in range(300):
-        server.http("GET", "/v1/me", token="unknown")
+        server.nodes[0].http("GET", "/v1/me", token="unknown")
     assert 100 <= len(entries(server.admin)) < 300
     server.flags = ("--audit-retention", "1ms")
     server.restart()

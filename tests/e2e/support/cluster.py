@@ -131,8 +131,11 @@ class Cluster(Service):
                 each.callback(node.stop)
 
     def kill(self) -> None:
+        """Also ends the nodes' leases, which saves waiting for them to run out."""
         for node in self.up():
             node.kill()
+        with self.catalog() as catalog:
+            catalog.execute("DELETE FROM nodes")
 
     def discard(self) -> None:
         for node in self.nodes:
