@@ -12,17 +12,20 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
+from tests.e2e.support.client import Connection
 from tests.e2e.support.cluster import Backends, Cluster
 from tests.e2e.support.paths import BROOD as PROGRAM
 from tests.e2e.support.paths import FLIGHTS
 from tests.e2e.support.postgres import Postgres
+from tests.e2e.support.processes import cpu_seconds
 from tests.e2e.support.server import Account, Server, Service
 
 from ..dashboards import tiles
 from ..lab import FLIGHTS_IN_FILE, Lab, repeat_flights
 from ..report import BROOD, Result, Verdict, at_most, duration, unjudged
-from ..session import BenchError, Person, Runs, Session, compare, compare_sql
+from ..session import BenchError, Mode, Person, Runs, Session, compare, compare_sql
 
 ROW = "24"
 PEOPLE = 16  # one for each replica
@@ -31,6 +34,8 @@ MACHINE = "one machine"
 ROUTES = ("direct", "relayed")
 TILE = tiles("flights")[2]  # the quickest, so the one that shows a fixed cost most
 NODE_TIMEOUT = "5s"  # the default, which sets how often an idle node speaks
+IDLING = 15_000  # milliseconds
+BATCHING = 1500  # by when history and the audit log have been written
 
 
 class DurableBackends(Backends):
@@ -81,7 +86,7 @@ class Estate(contextlib.ExitStack):
         for core, node in enumerate(cluster.nodes):
             self._pin(node, core)
         self.callback(cluster.stop)
-        return cluster, self._stock(cluster.start().nodes[0]).on(cluster)
+        return cluster, self._stock(cluster.start())
 
     def session(self, account: Account, **keys: object) -> Session:
         return self.enter_context(Session("postgres", self.lab.conninfo(account, **keys)))
@@ -137,37 +142,62 @@ def latencies(estate: Estate, cluster: Cluster, account: Account) -> Iterator[Re
     yield from against_machine("Connect and SELECT 1", connects)
 
 
-def statements(estate: Estate, cluster: Cluster, account: Account) -> Iterator[Result]:
-    """All that the catalog runs, with BEGIN and COMMIT. What it would run anyway is taken off."""
+class Load(NamedTuple):
+    """On the catalog. BEGIN and COMMIT are statements, and so is each row of a batch."""
+
+    statements: float
+    cpu: float
+
+    def per(self, count: float) -> "Load":
+        return Load(self.statements / count, self.cpu / count)
+
+    def show(self, work: str) -> Result:
+        cost = f"{self.statements:.1f} statements, {duration(max(self.cpu, 0))} of CPU"
+        return Result(f"Catalog: {work}", {}, unjudged(cost))
+
+
+def load_of(catalog: Connection, work: Callable[[], object]) -> tuple[Load, float]:
+    """Also returns the seconds that it was watched for."""
+
+    def so_far() -> tuple[int, dict[int, float]]:
+        calls = catalog.value(
+            "SELECT sum(calls) FROM pg_stat_statements JOIN pg_database ON oid = dbid "
+            "WHERE datname = current_database() AND query NOT LIKE '%pg_stat_%'"
+        )
+        pids = catalog.rows(
+            "SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid() "
+            "AND (backend_type = 'walwriter' OR datname = current_database() AND usesysid > 0)"
+        )
+        return int(calls), {pid: cpu_seconds(pid) for (pid,) in pids}
+
+    (calls_before, cpu_before), start = so_far(), time.perf_counter()
+    work()
+    calls, cpu = so_far()
+    spent = sum(seconds - cpu_before.get(pid, 0) for pid, seconds in cpu.items())
+    return Load(calls - calls_before, spent), time.perf_counter() - start
+
+
+def catalog_loads(estate: Estate, cluster: Cluster, account: Account) -> Iterator[Result]:
+    """What the catalog would have done anyway is taken off."""
     catalog = estate.enter_context(cluster.catalog())
     catalog.execute("CREATE EXTENSION pg_stat_statements")
-    count = estate.lab.scale.repeats(500)
+    scale = estate.lab.scale
+    count = scale.repeats(500)
 
-    def so_far() -> int:
-        return int(
-            catalog.value(
-                "SELECT sum(calls) FROM pg_stat_statements JOIN pg_database ON oid = dbid "
-                "WHERE datname = current_database() AND query NOT LIKE '%pg_stat_statements%'"
-            )
-        )
+    def each(work: str, session: Session, sql: str, mode: Mode = "simple") -> Result:
+        def run(times: int) -> None:
+            session.run(sql, mode, times)
+            time.sleep(scale.repeats(BATCHING) / 1000)
 
-    def during(work: Callable[[], object]) -> tuple[int, float]:
-        before, start = so_far(), time.perf_counter()
-        work()
-        return so_far() - before, time.perf_counter() - start
-
-    def each(work: str, session: Session, sql: str, connects: bool = False) -> Result:
-        total, seconds = during(
-            lambda: session.run(sql, "connect" if connects else "simple", count)
-        )
-        return Result(
-            f"Catalog: {work}", {}, unjudged(f"{(total - idle * seconds) / count:.1f} statements")
-        )
+        run(1)
+        load, seconds = load_of(catalog, lambda: run(count))
+        extra = Load(*(busy - quiet * seconds for busy, quiet in zip(load, idle, strict=True)))
+        return extra.per(count).show(work)
 
     cluster.restart()
-    total, seconds = during(lambda: time.sleep(15 * min(estate.lab.scale.size, 1)))
-    idle = total / seconds
-    yield Result("Catalog: an idle node", {}, unjudged(f"{idle / 2:.1f} statements a second"))
+    load, seconds = load_of(catalog, lambda: time.sleep(scale.repeats(IDLING) / 1000))
+    idle = load.per(seconds)
+    yield idle.per(len(cluster.nodes)).show("an idle node's second")
 
     account.connect().close()
     writer = estate.routes(cluster, account, "rw")["relayed"]
@@ -181,7 +211,7 @@ def statements(estate: Estate, cluster: Cluster, account: Account) -> Iterator[R
         "a connection with a hint": estate.session(reader, session_hint=0),
         "a connection without one": estate.session(reader),
     }.items():
-        yield each(work, session, "SELECT 1", connects=True)
+        yield each(work, session, "SELECT 1", "connect")
 
 
 def cold_node(estate: Estate, cluster: Cluster, account: Account) -> Result:
@@ -205,4 +235,4 @@ def measure(lab: Lab) -> Iterator[Result]:
         yield cold_node(estate, *one)
         one[0].stop()
         yield from latencies(estate, *two)
-        yield from statements(estate, *two)
+        yield from catalog_loads(estate, *two)

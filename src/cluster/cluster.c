@@ -139,8 +139,12 @@ static const json_t *row_numbered(const json_t *roster, int number)
 
 struct id cluster_find(struct cluster *cluster, int number)
 {
+    if (!cluster)
+        return (struct id){0};
     struct error ignored;
-    json_auto_t *roster = cluster ? roster_read(cluster, &ignored) : NULL;
+    json_auto_t *known = roster_get(cluster);
+    json_auto_t *roster =
+        row_numbered(known, number) ? json_incref(known) : roster_read(cluster, &ignored);
     return field_id(row_numbered(roster, number), "id");
 }
 

@@ -117,19 +117,16 @@ static json_t *order_all(struct flocks *flocks, enum order_kind kind, json_t *fi
 /* Takes `fields`, whose `number` says which node is asked. NULL if that has gone. */
 static json_t *order_host(struct flocks *flocks, enum order_kind kind, json_t *fields)
 {
-    struct message request = {.body = fields, .fd = -1};
-    struct visit visit = {.request = &request, .reply = MESSAGE_EMPTY};
+    json_auto_t *order = fields;
+    struct visit visit = {.request = &(struct message){.body = order}, .reply = MESSAGE_EMPTY};
     struct error ignored;
-    int host = (int)(field_integer(fields, "number") >> SEAT_NUMBER_BITS);
-    if (host == cluster_number(flocks->cluster)) {
-        orders[kind].obey(flocks, &visit, &ignored);
-        message_clear(&request);
-        return visit.reply.body;
-    }
+    int host = (int)(field_integer(order, "number") >> SEAT_NUMBER_BITS);
+    if (host == cluster_number(flocks->cluster))
+        return orders[kind].obey(flocks, &visit, &ignored) ? visit.reply.body : NULL;
     struct id node = cluster_find(flocks->cluster, host);
-    return cluster_call(flocks->cluster, &node, orders[kind].verb, request, &visit.reply, &ignored)
-               ? visit.reply.body
-               : NULL;
+    bool ok = id_is_set(&node) && cluster_call(flocks->cluster, &node, orders[kind].verb,
+                                               message_pack("O", order), &visit.reply, &ignored);
+    return ok ? visit.reply.body : NULL;
 }
 
 void flocks_request_review(struct flocks *flocks)
