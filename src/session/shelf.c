@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "compat/compat.h"
 #include "engine/listing.h"
 #include "session/search_path.h"
@@ -98,14 +99,50 @@ static listing_set find_missing(listing_set needs)
     return missing;
 }
 
-static bool make(struct connection *connection, listing_set missing, struct error *err)
+static bool make(struct shelf *shelf, struct connection *connection, listing_set wanted,
+                 struct error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(lent.listings); i++) {
-        if ((missing >> i & 1) && !lent.listings[i] &&
-            !(lent.listings[i] = listing_make(connection, compat_listing(i)->macro, err)))
+    for (size_t i = 0; i < COUNT_OF(shelf->listings); i++) {
+        if ((wanted >> i & 1) && !shelf->listings[i] &&
+            !(shelf->listings[i] = listing_make(connection, compat_listing(i)->macro, err)))
             return false;
     }
     return true;
+}
+
+struct errand {
+    struct shelf *shelf;
+    listing_set wanted;
+};
+
+/* What this fails to make is left to the session's thread, which then meets the error. */
+static void run_errand(void *argument)
+{
+    const struct errand *errand = argument;
+    struct error ignored;
+    struct connection *connection = connection_open(&ignored);
+    if (connection && search_path_put(connection, errand->shelf->path, &ignored))
+        make(errand->shelf, connection, errand->wanted, &ignored);
+    connection_close(connection);
+}
+
+/* The listings that have no sources are the scans of DuckDB's catalog, and take most of the time.
+ * The first is the longest, so the others are made beside it. */
+static void scan_side_by_side(struct connection *connection, listing_set missing)
+{
+    listing_set scans = 0;
+    for (size_t i = 0; i < COUNT_OF(lent.listings); i++) {
+        if ((missing >> i & 1) && !compat_listing(i)->sources)
+            scans |= (listing_set)1 << i;
+    }
+    if (!(scans & 1) || scans == 1)
+        return;
+    struct error ignored;
+    struct errand errand = {&lent, scans & ~(listing_set)1};
+    struct pool *helper = pool_new(1);
+    pool_run(helper, run_errand, &errand);
+    make(&lent, connection, 1, &ignored);
+    pool_free(helper);
 }
 
 /* A connection of their own has nothing private, and no transaction on a replaced attach, in which
@@ -114,7 +151,9 @@ static bool make_shared(struct session *session, listing_set missing, struct err
 {
     struct connection *connection = connection_open(err);
     bool ok = connection && search_path_put(connection, lent.path, err);
-    while (ok && !make(connection, missing, err))
+    if (ok)
+        scan_side_by_side(connection, missing);
+    while (ok && !make(&lent, connection, missing, err))
         ok = error_is(err, SQLSTATE_SERIALIZATION_FAILURE) && guest_check(session->guest, err);
     connection_close(connection);
     return ok;
@@ -178,7 +217,8 @@ static bool fill(struct session *session, const struct query *query, bool to_run
     listing_set missing = find_missing(query->traits.listings);
     if (!missing)
         return true;
-    if (!(own ? make(session->connection, missing, err) : make_shared(session, missing, err)))
+    if (!(own ? make(&lent, session->connection, missing, err)
+              : make_shared(session, missing, err)))
         return false;
 
     char *stamp = editions_stamp(database);

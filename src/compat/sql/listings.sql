@@ -1,12 +1,7 @@
 -- The objects of the current database and the session's temporary ones. The rows of each macro here
 -- are kept until a definition changes: see "Listings" in README.md.
 
-CREATE MACRO brood_schemas() AS TABLE
-SELECT brood_namespace(name) AS oid, name
-FROM (SELECT brood_schema(database_name, schema_name) AS name FROM duckdb_schemas()
-      WHERE brood_is_shown(database_name) AND parent_schema IS NULL
-      UNION SELECT unnest(['pg_catalog', 'information_schema']));
-
+-- The longest scan comes first.
 CREATE MACRO brood_bare_columns() AS TABLE
 SELECT brood_schema(database_name, schema_name) AS schema, table_name,
        table_oid IN (SELECT view_oid FROM duckdb_views()) AS in_view, column_name AS name,
@@ -14,6 +9,12 @@ SELECT brood_schema(database_name, schema_name) AS schema, table_name,
        brood_type_modifier(data_type)::int AS modifier, NOT is_nullable AS not_null,
        column_default AS "default", is_generated, comment
 FROM duckdb_columns() WHERE brood_in_shown_schema(schema_oid) AND NOT internal;
+
+CREATE MACRO brood_schemas() AS TABLE
+SELECT brood_namespace(name) AS oid, name
+FROM (SELECT brood_schema(database_name, schema_name) AS name FROM duckdb_schemas()
+      WHERE brood_is_shown(database_name) AND parent_schema IS NULL
+      UNION SELECT unnest(['pg_catalog', 'information_schema']));
 
 -- Tables and views. Each has a column, so describing one needs no scan of duckdb_tables().
 CREATE MACRO brood_tables() AS TABLE
@@ -49,20 +50,21 @@ SELECT brood_schema(database_name, schema_name) AS schema, sequence_name AS name
 FROM duckdb_sequences() WHERE brood_in_shown_schema(schema_oid);
 
 -- Postgres does not count NOT NULL among constraints, and numbers a table's namesakes.
+CREATE MACRO brood_bare_constraints() AS TABLE
+SELECT brood_schema(database_name, schema_name) AS schema, table_name,
+       row_number() OVER (PARTITION BY table_oid, constraint_name ORDER BY constraint_index)
+           AS namesake,
+       concat(constraint_name, nullif(namesake - 1, 0)) AS name, lower(constraint_type[1]) AS kind,
+       constraint_type AS kind_name, expression, constraint_column_names AS columns,
+       referenced_table AS parent_name, referenced_column_names AS parent_columns,
+       [(_ + 1)::int2 FOR _ IN constraint_column_indexes] AS numbers
+FROM duckdb_constraints() WHERE brood_in_shown_schema(schema_oid) AND constraint_type <> 'NOT NULL';
+
 CREATE MACRO brood_constraints() AS TABLE
-SELECT *, brood_oid(1, schema, table_name || ' ' || name) AS oid
-FROM (SELECT t.oid AS relation, schema, table_name, brood_namespace(schema) AS namespace,
-             row_number() OVER (PARTITION BY t.oid, constraint_name ORDER BY constraint_index)
-                 AS namesake,
-             concat(constraint_name, nullif(namesake - 1, 0)) AS name,
-             lower(constraint_type[1]) AS kind, constraint_type AS kind_name, expression,
-             constraint_column_names AS columns, referenced_table AS parent_name,
-             referenced_column_names AS parent_columns,
-             [(_ + 1)::int2 FOR _ IN constraint_column_indexes] AS numbers
-      FROM duckdb_constraints()
-      JOIN brood_tables() t
-        ON t.name = table_name AND schema = brood_schema(database_name, schema_name)
-      WHERE brood_in_shown_schema(schema_oid) AND constraint_type <> 'NOT NULL');
+SELECT c.*, t.oid AS relation, brood_namespace(c.schema) AS namespace,
+       brood_oid(1, c.schema, table_name || ' ' || c.name) AS oid
+FROM brood_bare_constraints() c
+JOIN brood_tables() t ON t.schema = c.schema AND t.name = table_name;
 
 -- Each foreign key with the unique key that it refers to, which DuckDB keeps in the same schema.
 CREATE MACRO brood_linked_constraints() AS TABLE
