@@ -333,7 +333,6 @@ static void free_finding(struct finding *finding)
 
 json_t *survey(const struct survey_plan *plan, struct error *err)
 {
-    static const struct volume_host host = {.read = open_segment, .fetch = fetch_slots};
     struct walk walk = {
         .plan = plan,
         .depot = depot_of(plan->objects),
@@ -341,6 +340,7 @@ json_t *survey(const struct survey_plan *plan, struct error *err)
         .damage = json_object(),
         .err = err,
     };
+    struct volume_host host = {.read = open_segment, .fetch = walk.depot ? fetch_slots : NULL};
     walk.segments = segments_new(&host, &walk);
     walk.all = survey_footprint(plan->catalogs, &walk.total, err);
     struct catalog *catalog = catalog_borrow(plan->catalogs);

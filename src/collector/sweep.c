@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/field.h"
+#include "base/text.h"
 
 struct sweep {
     struct catalog *catalog;
@@ -30,7 +31,8 @@ static bool delete_maps(struct sweep *sweep, struct error *err)
     return catalog_commit(sweep->catalog, err) || error_is(err, SQLSTATE_DISK_FULL);
 }
 
-/* One object that resists does not keep the others. */
+/* One object that resists does not keep the others. A bucket that is down would keep each waiting.
+ */
 bool sweep_objects(struct objects *objects, const struct footprint *needed, enum object_kind kind,
                    const struct buffer *ids, uint64_t *freed, struct error *err)
 {
@@ -42,6 +44,8 @@ bool sweep_objects(struct objects *objects, const struct footprint *needed, enum
             ok &= objects_remove(objects, kind, id, freed, err);
         else if (kind == OBJECT_SEGMENT)
             ok &= objects_trim(objects, id, kept, freed, err);
+        if (!ok && text_after(err->message, STORE_FAILURE))
+            break;
     }
     return ok;
 }

@@ -143,6 +143,7 @@ bool hold_hand_over(struct hold *hold, struct catalog *catalog, const struct sna
     bool is_pinned = holds->cache && map && only_reads && cache_pin(holds->cache, map);
     json_object_set_new(message->body, "hold", json_integer(hold->number));
     json_object_set_new(message->body, "snapshot", snapshot_to_json(snapshot));
+    json_object_set_new(message->body, "has_depot", json_boolean(holds->cache));
     json_object_set_new(message->body, "is_whole", json_boolean(!holds->cache || is_pinned));
 
     pthread_mutex_lock(&holds->mutex);

@@ -28,8 +28,7 @@ struct segment {
     int fd;
     unsigned pins;
     bool unsynced;
-    bool has_stamps;
-    struct slots unsent; /* with stamps: written, and not yet named to the host */
+    struct slots unsent; /* in a cluster: written, and not yet named to the host */
 };
 
 struct segments {
@@ -90,8 +89,6 @@ static struct segment *adopt(struct segments *segments, const struct id *id, int
     struct segment *segment = memory_new(1, sizeof *segment);
     segment->id = *id;
     segment->fd = fd;
-    struct stat status;
-    segment->has_stamps = fstat(fd, &status) == 0 && (uint64_t)status.st_size > stamp_offset(0);
     TAILQ_INSERT_TAIL(&segments->open, segment, link);
     segments->open_count++;
     return segment;
@@ -215,7 +212,7 @@ bool segments_read(struct segments *segments, const struct place *place, size_t 
     if (!segment)
         return false;
     uint64_t offset = slot_offset(place->slot) + skip;
-    bool ok = segment->has_stamps
+    bool ok = segments->host->fetch
                   ? read_copy(segments, segment, bytes, length, offset, err)
                   : read_exactly(segment->fd, &segment->id, bytes, length, offset, err);
     unpin(segments, segment, NULL);
@@ -332,7 +329,7 @@ static bool send(struct segments *segments, struct segment *segment, bool finish
 
 static bool sync_segment(struct segments *segments, struct segment *segment, struct error *err)
 {
-    if (segment->has_stamps)
+    if (segments->host->store)
         return send(segments, segment, true, err);
     return disk_sync(segment->fd) ||
            error_set_errno(err, errno, "could not sync segment \"%s\"", segment->id.text);
@@ -343,7 +340,7 @@ static struct segment *find_ripe(const struct segments *segments)
 {
     struct segment *segment;
     TAILQ_FOREACH (segment, &segments->open, link) {
-        if (segment->has_stamps && slots_count(&segment->unsent) >= EXTENT_SLOTS)
+        if (slots_count(&segment->unsent) >= EXTENT_SLOTS)
             return segment;
     }
     return NULL;
@@ -390,6 +387,8 @@ bool segments_sync(struct segments *segments, struct error *err)
 
 bool segments_want_sending(struct segments *segments)
 {
+    if (!segments->host->store)
+        return false;
     pthread_mutex_lock(&segments->lock);
     bool wanted = find_ripe(segments) != NULL;
     pthread_mutex_unlock(&segments->lock);

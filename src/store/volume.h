@@ -29,7 +29,8 @@ struct volume_host {
     /* The volume will write nothing more. May be NULL. */
     void (*fenced)(void *context);
 
-    /* These two are only for a segment with stamps, which is a node's copy. */
+    /* These two are NULL on one machine. In a cluster every object is a node's copy, and a publish
+     * or an advance itself makes the WALs' bytes durable. */
 
     /* Makes the first of these slots present, and perhaps the others. */
     bool (*fetch)(void *context, const struct id *segment, uint32_t slot, uint32_t count,

@@ -332,13 +332,20 @@ void wal_truncate(struct wal *wal, uint64_t size)
     wal->unsynced = true;
 }
 
+/* In a cluster it is the host that makes the bytes durable. A sync then serves only to learn of a
+ * failed write-back, which cannot have undone a few bytes that were written a moment ago. */
+static bool needs_sync(const struct wal *wal)
+{
+    return !wal->host->store || wal->size - size_before(wal, wal->settled.frames) > FRAME_LIMIT;
+}
+
 bool wal_sync(struct wal *wal, struct wal_prefix *prefix, struct error *err)
 {
     *prefix = (struct wal_prefix){0};
     if (wal->size > 0) {
         if (!make_appendable(wal, err))
             return false;
-        if (!disk_sync(wal->fd))
+        if (needs_sync(wal) && !disk_sync(wal->fd))
             return error_set_errno(err, errno, "could not sync WAL object \"%s\"",
                                    wal->object.text);
         wal->settled = wal->tail;

@@ -158,9 +158,12 @@ static void close_hold(void *context)
 bool gateway_open_volume(struct database *database, const struct message *reply, bool writable,
                          struct attach *attach, struct error *err)
 {
-    static const struct volume_host host = {
-        create_object,        read_object,         publish, advance, close_hold,
+    static const struct volume_host on_disk = {create_object, read_object, publish, advance,
+                                               .closed = close_hold};
+    static const struct volume_host in_depot = {
+        create_object,        read_object,         publish, advance, .closed = close_hold,
         .fetch = fetch_slots, .store = store_slots};
+    const struct volume_host *host = field_flag(reply->body, "has_depot") ? &in_depot : &on_disk;
 
     struct hold *hold = memory_new(1, sizeof *hold);
     *hold = (struct hold){field_integer(reply->body, "hold"), database};
@@ -174,7 +177,7 @@ bool gateway_open_volume(struct database *database, const struct message *reply,
                field_text_or(reply->body, "definitions", ""));
     count_volume(database, 1);
     const struct buffer *map = reply->blob.length > 0 ? &reply->blob : &workspace.blank_map;
-    attach->volume = volume_open(&attach->snapshot, map, writable, &host, hold, err);
+    attach->volume = volume_open(&attach->snapshot, map, writable, host, hold, err);
     if (!attach->volume)
         close_hold(hold);
     return attach->volume != NULL;

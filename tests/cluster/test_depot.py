@@ -3,6 +3,7 @@
 A cluster has one node where it matters whose cache is used. Restarting that empties the cache.
 """
 
+import functools
 import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +11,8 @@ from pathlib import Path
 
 import psycopg
 import pytest
-
 from conftest import backends
+
 from support.checks import eventually, refused
 from support.client import run
 from support.cluster import BUCKET
@@ -22,6 +23,12 @@ from support.paths import BROOD
 SMALL_CACHE = ("--store-cache", "32MB")
 NO_HISTORY = "ALTER DATABASE my_db SET SNAPSHOT_RETENTION_DAYS = 0"
 READ = "brood_s3_read_bytes_total"
+
+
+@pytest.fixture
+def start_cluster(start_cluster):
+    """Collects only when a test says so."""
+    return functools.partial(start_cluster, "--gc-interval", "1h")
 
 
 @pytest.fixture
@@ -51,6 +58,12 @@ def fill(account, size):
         return connection.rows(digest("t"))
 
 
+def crash(cluster):
+    """Kills the nodes, and spares the next one the wait for their leases."""
+    cluster.kill()
+    cluster.catalog().execute("DELETE FROM nodes")
+
+
 def start_failure(cluster, folder, **changes):
     flags = ("--data", folder, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0")
     done = run(BROOD, "serve", *flags, env=cluster.env | changes, check=False)
@@ -60,7 +73,7 @@ def start_failure(cluster, folder, **changes):
 
 def test_commits_outlive_the_node_and_its_disk(start_cluster):
     """15, for blocks, for small and large commits in the WAL, and for the hand-over of a WAL."""
-    cluster = start_cluster("--node-timeout", "5s", nodes=1)
+    cluster = start_cluster(nodes=1)
     [node], account = cluster.nodes, cluster.account()
     fill(account, 10 * MB)
     connection = account.connect()
@@ -68,7 +81,7 @@ def test_commits_outlive_the_node_and_its_disk(start_cluster):
     connection.execute("INSERT INTO t VALUES (7)")
     expected = connection.rows(digest("t"))
     assert cluster.catalog().value("SELECT sum(length(content)) FROM wal_tails") > MB
-    node.kill()
+    crash(cluster)
     node.wipe()
     node.start()
     assert account.connect().rows(digest("t")) == expected
@@ -144,10 +157,10 @@ def test_a_replica_maps_what_is_wholly_cached_and_keeps_it(start_cluster):
 
 def test_neither_an_old_cache_nor_a_damaged_bucket_is_believed(start_cluster):
     """19."""
-    cluster = start_cluster("--node-timeout", "5s", nodes=1)
+    cluster = start_cluster(nodes=1)
     [node], account = cluster.nodes, cluster.account()
     expected = fill(account, 4 * MB)
-    node.kill()
+    crash(cluster)
     for file in (node.data / "cache").iterdir():
         with file.open("r+b") as torn:
             torn.seek(4096)
@@ -230,14 +243,14 @@ def test_collection_rewrites_extents_under_a_reader_and_empties_the_tails(start_
 
 
 def test_what_a_dead_writer_sent_is_collected_after_the_grace(start_cluster):
-    cluster = start_cluster("--node-timeout", "5s", "--store-grace", "1h", nodes=1)
+    cluster = start_cluster("--store-grace", "1h", nodes=1)
     [node], account = cluster.nodes, cluster.account()
     connection = account.connect()
     connection.execute(f"BEGIN; CREATE TABLE t AS {noise(20 * MB)}")
     eventually(lambda: extents(cluster))
-    node.kill()
+    crash(cluster)
     node.start()
-    eventually(lambda: cluster.admin.http("POST", "/v1/gc").status == 200)
+    cluster.collect()
     catalog = cluster.catalog()
     assert catalog.value("SELECT count(*) FROM extents WHERE dropped_at IS NULL") == 0
     assert extents(cluster)
