@@ -204,7 +204,6 @@ def catalog_loads(estate: Estate, cluster: Cluster, account: Account) -> Iterato
     reader = account.read_scaling()
     reader.connect(session_hint=0).close()
     reader = estate.routes(cluster, reader, "rs.0")["relayed"]
-    yield each("a commit", estate.session(writer), "INSERT INTO log VALUES (1)")
     yield each("a warm query", estate.session(reader, session_hint=0), TILE)
     for work, session in {
         "a connection to a writer": estate.session(writer),
@@ -212,6 +211,7 @@ def catalog_loads(estate: Estate, cluster: Cluster, account: Account) -> Iterato
         "a connection without one": estate.session(reader),
     }.items():
         yield each(work, session, "SELECT 1", "connect")
+    yield each("a commit", estate.session(writer), "INSERT INTO log VALUES (1)")
 
 
 def cold_node(estate: Estate, cluster: Cluster, account: Account) -> Result:
