@@ -89,7 +89,7 @@ class Estate(contextlib.ExitStack):
         return cluster, self._stock(cluster.start())
 
     def session(self, account: Account, **keys: object) -> Session:
-        return self.enter_context(Session("postgres", self.lab.conninfo(account, **keys)))
+        return self.enter_context(Session("postgres", self.lab.conninfo(account, "my_db", **keys)))
 
     def routes(self, cluster: Cluster, account: Account, duckling: str) -> dict[str, Account]:
         """The account at the node that has the duckling, and at the other."""

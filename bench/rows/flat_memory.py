@@ -59,8 +59,9 @@ def fetch_postgres(account: Account, size: int) -> None:
 
 
 def upload(account: Account, size: int) -> None:
-    if shutil.disk_usage(account.server.data).free < size * 1.2:
-        raise BenchError(f"no room for {size_text(size)} in {account.server.data}: see --folder")
+    data = account.server.next_node().data
+    if shutil.disk_usage(data).free < size * 1.2:
+        raise BenchError(f"no room for {size_text(size)} in {data}: see --folder")
     block = bytes(BLOCK)
     account.api("POST", "/v1/uploads?name=zeros", (block for _ in range(size // BLOCK)))
 

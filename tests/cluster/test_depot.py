@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from conftest import backends
 
+from conftest import backends
 from support.checks import eventually, refused
 from support.client import run
 from support.cluster import BUCKET

@@ -12,8 +12,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import backends
 
+from conftest import backends
 from support import wire
 from support.bank import HANG, Bank, persist
 from support.checks import eventually
@@ -97,17 +97,21 @@ def await_expulsion(cluster, node):
 
 
 class Probes(contextlib.ExitStack):
-    """Idle sessions that have had an answer to a query, and must not get another."""
+    """Sessions, in a transaction or not, that have had an answer to a query and must not get another."""
 
     def __init__(self, accounts, query):
         super().__init__()
         self.query = query
-        self.clients = [self.enter_context(eventually(lambda a=a: self._try(a))) for a in accounts]
+        self.clients = [
+            self.enter_context(eventually(functools.partial(self._try, account, opening), HANG))
+            for account in accounts
+            for opening in ("", "BEGIN; ")
+        ]
 
-    def _try(self, account):
+    def _try(self, account, opening):
         with contextlib.suppress(wire.Refusal, OSError), contextlib.ExitStack() as failure:
             client = failure.enter_context(account.wire(max_staleness="1h"))
-            if client.query(self.query).rows:
+            if client.query(opening + self.query).rows:
                 failure.pop_all()
                 return client
 
@@ -117,7 +121,7 @@ class Probes(contextlib.ExitStack):
             with contextlib.suppress(ConnectionError):
                 client.send(wire.query(self.query))
         for client in self.clients:
-            select.select([client.socket], [], [], 0.2)
+            select.select([client.socket], [], [], 0.1)
 
     def answers(self):
         rows = []

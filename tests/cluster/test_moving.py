@@ -6,8 +6,8 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import backends
 
+from conftest import backends
 from support import estate, syncing
 from support.checks import eventually
 from support.client import run

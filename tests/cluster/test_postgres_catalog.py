@@ -4,8 +4,8 @@ import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import backends, serving
 
+from conftest import backends, serving
 from support.checks import eventually
 from support.client import run
 from support.cluster import Cluster

@@ -4,8 +4,8 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import serving
 
+from conftest import serving
 from support import wire
 from support.checks import eventually
 from support.client import run

@@ -4,8 +4,8 @@ import ast
 import re
 
 import pytest
-from conftest import serving
 
+from conftest import serving
 from support.client import run
 from support.paths import ROOT
 from support.people import hire

@@ -158,8 +158,8 @@ def test_a_cancel_needs_the_secret(server, account):
 @pytest.mark.one_machine("trusts the certificate in the data folder")
 def test_beyond_loopback_tls_is_required_and_self_signed(start_server):
     server = start_server("--pg", "0.0.0.0:0", "--http", "0.0.0.0:0")
-    server.address = ("127.0.0.1", server.address[1])
-    server.url = server.url.replace("0.0.0.0", "127.0.0.1")
+    server.own_address = ("127.0.0.1", server.address[1])
+    server.own_url = server.url.replace("0.0.0.0", "127.0.0.1")
     certificate = server.data / "server.crt"
     server.trust(certificate)
     account = server.account()

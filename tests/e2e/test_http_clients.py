@@ -5,8 +5,8 @@ import select
 import time
 
 import pytest
-from conftest import serving
 
+from conftest import serving
 from support import raw_http
 from support.checks import eventually
 from support.processes import cpu_seconds

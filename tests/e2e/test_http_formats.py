@@ -145,6 +145,7 @@ def test_each_format_is_cached_apart(server, account, connection):
     replica = account.read_scaling()
     before = server.metrics()["brood_cache_hits_total"]
     request = {"sql": "SELECT * FROM t WHERE range < $1", "params": [3000], "max_staleness": "0s"}
+    request["session_hint"] = "ann"  # each node has a cache of its own
 
     def bodies():
         formats = ("application/json", "text/csv", ARROW, PARQUET)

@@ -145,6 +145,7 @@ def test_long_result_is_streamed_whole(account):
 
 
 def test_session_is_reused(account):
+    account = account.on(account.server.next_node())
     eventually(lambda: len({value(account, "SELECT pg_backend_pid()") for _ in range(2)}) == 1)
 
 

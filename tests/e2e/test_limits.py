@@ -9,6 +9,7 @@ import struct
 
 import pytest
 
+from conftest import NODES
 from support import raw_http, wire
 from support.checks import eventually, refused
 
@@ -87,7 +88,8 @@ def test_upload(start_server):
             "POST", "/v1/uploads?name=a", (bytes(MB) for _ in range(megabytes))
         )
 
-    with memory_cap(server, 8):
+    # A node of a cluster also holds the few extents that are on their way to the bucket.
+    with memory_cap(server, 48 if NODES else 8):
         assert upload(129).status == 413
         eventually(lambda: server.stored_bytes() < 16 * MB)
         assert upload(128).status == 200
@@ -113,7 +115,7 @@ def many_sockets():
 
 
 def test_postgres_connections(start_server, many_sockets):
-    server = start_server("--login-timeout=2m")
+    server = start_server("--login-timeout=2m").next_node()
     with memory_cap(server, 32):
         held = many_sockets(lambda: socket.create_connection(server.address))
         with pytest.raises(wire.Refusal, match="53300"):
@@ -124,7 +126,7 @@ def test_postgres_connections(start_server, many_sockets):
 
 
 def test_http_connections(start_server, many_sockets):
-    server = start_server("--login-timeout=2m")
+    server = start_server("--login-timeout=2m").next_node()
     with memory_cap(server, 200):
         held = many_sockets(lambda: raw_http.connect(server))
         assert server.http("GET", "/readyz").json()["sqlstate"] == "53300"

@@ -93,7 +93,7 @@ def test_the_history_keeps_no_secret(server, account, connection):
         client.query("SELECT 'last'")
     entry(connection, "SELECT 'last'")
     assert entry(connection, "ATTACH")["query_text"] == "ATTACH 'md:_share/my_db/***' AS a"
-    stored = server.records()
+    stored = server.records(history_only=True)
     assert b"SELECT 'last'" in stored
     assert [secret for secret in secrets if secret[:8].encode() in stored] == []
 

@@ -6,8 +6,8 @@ import random
 from types import SimpleNamespace
 
 import pytest
-from conftest import serving
 
+from conftest import serving
 from support.checks import eventually
 from support.sharing import quoted
 from support.syncing import LOOPBACK, link

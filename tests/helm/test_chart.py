@@ -7,9 +7,9 @@ import re
 
 import pytest
 import yaml
+
 from conftest import backends
 from kubernetes import CHART, ControlPlane, Namespace, Pod
-
 from support import client
 from support.checks import eventually
 from support.cluster import Cluster

@@ -107,17 +107,9 @@ class Cluster(Service):
     def up(self) -> list[Node]:
         return [node for node in self.nodes if node.process]
 
-    def _next(self) -> Node:
+    def next_node(self) -> Node:
         up = self.up()
         return up[next(self._turns) % len(up)]
-
-    @property
-    def address(self) -> tuple[str, int]:
-        return self._next().address
-
-    @property
-    def url(self) -> str:
-        return self._next().url
 
     def start(self) -> "Cluster":
         for node in self.nodes:
@@ -151,8 +143,8 @@ class Cluster(Service):
         with self.catalog() as catalog:
             return catalog.rows(sql)
 
-    def records(self) -> bytes:
-        return self.backends.postgres.dump(self.name).encode()
+    def records(self, history_only: bool = False) -> bytes:
+        return self.backends.postgres.dump(self.name, "queries" if history_only else "*").encode()
 
     def objects(self) -> dict[str, int]:
         """The size of each object in S3, by its key below the prefix."""

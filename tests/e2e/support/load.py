@@ -6,7 +6,7 @@ from typing import Any
 
 from . import wire
 from .checks import eventually
-from .server import Account, Server
+from .server import Account, Service
 
 ENDLESS = "SELECT sum(hash(range)) FROM range(10000000000000)"
 
@@ -39,7 +39,7 @@ def ducklings(account: Account) -> dict[str, dict[str, Any]]:
     return {duckling["id"]: duckling for duckling in sum(own, [])}
 
 
-def pids_of_ducklings(server: Server) -> dict[str, int]:
+def pids_of_ducklings(server: Service) -> dict[str, int]:
     """The last process that was started for each name, such as `ann.rs.0`."""
     starts = (record for record in server.log_records() if record["event"] == "duckling started")
     return {record["duckling"]: record["pid"] for record in starts}

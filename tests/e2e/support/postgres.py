@@ -102,8 +102,10 @@ class Postgres:
         host, port = self.address
         return f"postgres://postgres:{self.password}@{host}:{port}/{database}"
 
-    def dump(self, database: str) -> str:
-        return client.run(_programs() / "pg_dump", self.conninfo(database)).stdout
+    def dump(self, database: str, tables: str) -> str:
+        return client.run(
+            _programs() / "pg_dump", f"--table={tables}", self.conninfo(database)
+        ).stdout
 
     def connect(self, database: str = "postgres") -> client.Connection:
         return client.connect(self.conninfo(database))

@@ -35,7 +35,7 @@ class S3:
 
     def start(self) -> None:
         address = self.url.removeprefix("http://")
-        command = [ROOT / ".deps/minio/bin/minio", "server", "--quiet", "--address", address]
+        command = [f"{ROOT}/.deps/minio/bin/minio", "server", "--quiet", "--address", address]
         settings = {"ROOT_USER": KEY_ID, "ROOT_PASSWORD": SECRET, "UPDATE": "off", "BROWSER": "off"}
         env = clean_environment(**{f"MINIO_{key}": value for key, value in settings.items()})
         with (self.folder / "log").open("ab") as log:
@@ -72,7 +72,7 @@ class S3:
         """The buckets as a pyarrow file system."""
         # Amazon's library would otherwise ask the machine's metadata service where it is.
         os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-        from pyarrow.fs import S3FileSystem
+        from pyarrow.fs import S3FileSystem  # type: ignore[import-untyped]
 
         return S3FileSystem(
             access_key=KEY_ID,

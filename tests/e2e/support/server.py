@@ -1,5 +1,6 @@
 """A real `brood serve` on a scratch folder, and accounts on it."""
 
+import abc
 import contextlib
 import itertools
 import json
@@ -11,6 +12,7 @@ import sqlite3
 import ssl
 import subprocess
 import urllib.parse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +33,36 @@ FAULT = re.compile(
 _serial = itertools.count(1)
 
 
-class Service:
+class Service(abc.ABC):
     """What a server and a cluster have in common."""
 
-    address: tuple[str, int]
-    url: str
     admin: "Account"
-    nodes: list["Server"]  # a server on one machine is its own only node
+    nodes: Sequence["Server"]  # a server on one machine is its own only node
     tls: ssl.SSLContext | None = None
+
+    @abc.abstractmethod
+    def start(self) -> "Service": ...
+
+    @abc.abstractmethod
+    def stop(self) -> None: ...
+
+    @abc.abstractmethod
+    def pids(self) -> list[int]: ...
+
+    @abc.abstractmethod
+    def log(self) -> str: ...
+
+    @abc.abstractmethod
+    def next_node(self) -> "Server":
+        """The one that gets the next connection."""
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.next_node().own_address
+
+    @property
+    def url(self) -> str:
+        return self.next_node().own_url
 
     def restart(self) -> None:
         self.stop()
@@ -126,9 +150,12 @@ class Server(Service):
 
         found = json.loads(endpoints.read_text())
         host, _, port = found["pg"].rpartition(":")
-        self.address = (host.strip("[]"), int(port))
-        self.url = found["http"]
+        self.own_address = (host.strip("[]"), int(port))
+        self.own_url: str = found["http"]
         self.admin = Account(self, "admin", self.admin_token())
+        return self
+
+    def next_node(self) -> "Server":
         return self
 
     def arguments(self) -> list[object]:
@@ -221,9 +248,10 @@ class Server(Service):
         with contextlib.closing(sqlite3.connect(uri, uri=True)) as catalog:
             return catalog.execute(sql).fetchall()
 
-    def records(self) -> bytes:
-        """All that the catalog and the usage tables hold, to search for secrets."""
-        return b"".join(file.read_bytes() for file in self.data.glob("*.sqlite*"))
+    def records(self, history_only: bool = False) -> bytes:
+        """All that the catalog and the query history hold, to search for secrets."""
+        files = self.data.glob("usage.sqlite*" if history_only else "*.sqlite*")
+        return b"".join(file.read_bytes() for file in files)
 
     def stored_names(self, kind: str) -> set[str]:
         """Of "segments" or "wals"."""

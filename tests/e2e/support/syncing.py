@@ -7,7 +7,7 @@ from .checks import eventually
 from .client import run
 from .network import HOSTS
 from .postgres import Postgres
-from .server import Account, Server
+from .server import Account, Service
 
 LOOPBACK = ("--sync-allow", f"127.0.0.1,{HOSTS}")
 
@@ -73,7 +73,7 @@ def link(account: Account, remote: Account | Postgres, **more: object) -> Sync:
     return Sync(account, "connection", options=options_for(remote, **more))
 
 
-def workers(server: Server) -> list[int]:
+def workers(server: Service) -> list[int]:
     """The processes of the server's runs."""
 
     def is_worker(pid: int) -> bool:
