@@ -22,6 +22,10 @@ def measure(lab: Lab) -> Iterator[Result]:
         return session.run(query) if session in lab.engines.values() else session.run(sql, mode)
 
     for way, sql, mode in ways:
-        times = compare(lab.sessions, partial(fetch, sql, mode), lab.scale.rounds)
+        times = compare(
+            lab.sessions,
+            partial(fetch, sql, mode),
+            lab.scale.few if lab.peers else lab.scale.rounds,
+        )
         work = f"Fetch {lab.scale.of(FLIGHTS_IN_FILE):,} flights, {way}"
         yield Result(work, times, faster(3, times, POSTGRES))
