@@ -14,6 +14,12 @@ pytestmark = pytest.mark.heavy
 MARKUP = """<img src=x onerror="alert(1)">'; --"""
 
 
+@pytest.fixture(scope="module")
+def server(server):
+    """A browser keeps to one origin, and so to one node of a cluster."""
+    return server.nodes[0]
+
+
 @pytest.fixture
 def open_console(browser):
     consoles = []
@@ -34,7 +40,7 @@ def console(open_console, server, account):
 
 
 def test_from_signing_up_to_a_colleague_reading_a_share_with_psql(start_server, open_console):
-    server = start_server("--open-signup")
+    server = start_server("--open-signup").nodes[0]
     ada, bob = open_console(server), open_console(server)
     ada.page.goto(server.url)
     ada.click("New here? Sign up")

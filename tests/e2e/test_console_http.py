@@ -11,6 +11,12 @@ CONSOLE = {"Brood-Console": "1"}
 GZIP = {"Accept-Encoding": "gzip, deflate, br"}
 
 
+@pytest.fixture(scope="module")
+def server(server):
+    """A browser keeps to one origin, and so to one node of a cluster."""
+    return server.nodes[0]
+
+
 def cookie_of(reply):
     assert reply.status == 200, reply.body
     return {"Cookie": reply.headers["Set-Cookie"].partition(";")[0]}
@@ -44,7 +50,7 @@ def test_files_are_revalidated_and_confined(server):
 
 
 def test_the_link_works_once_and_is_no_token(start_server):
-    server = start_server()
+    server = start_server().nodes[0]
     code = welcome_link(server).partition("=")[2]
     assert server.http("GET", "/v1/me", token=code).status == 401
 

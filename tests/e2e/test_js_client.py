@@ -19,6 +19,12 @@ PACKAGE = ROOT / "clients/js"
 SERVER_FLAGS = "--cors-origins", "*"
 
 
+@pytest.fixture(scope="module")
+def server(server):
+    """A browser keeps to one origin, and so to one node of a cluster."""
+    return server.nodes[0]
+
+
 @pytest.fixture
 def page(browser):
     """`page.requests` has every request of the page and its workers."""

@@ -145,7 +145,7 @@ class Server(Service):
                 stdout=log,
                 stderr=log,
             )
-        eventually(lambda: endpoints.exists() or process.poll() is not None)
+        eventually(lambda: endpoints.exists() or process.poll() is not None, 120)
         assert process.poll() is None, f"the server did not start:\n{self.log()}"
 
         found = json.loads(endpoints.read_text())
