@@ -105,14 +105,17 @@ bool claim_write(struct head *head, struct catalog *catalog, const struct record
     return catalog_ok(catalog, err) && (written || lease_report_lost(err));
 }
 
+/* The fence is for when this arrives late, after it was given up and the head claimed anew. */
 bool claim_pass(struct head *head, struct catalog *catalog, const struct id *node,
                 struct error *err)
 {
     struct id self = cluster_self(head->heads->cluster);
+    if (!claim_is_ours(head) && !head_settle(head, catalog, err))
+        return false;
     claim_drop(head);
     catalog_row(catalog,
                 "UPDATE snapshots SET node_id = (SELECT id FROM nodes WHERE id = $3) "
-                "WHERE id = $1 AND node_id = $2 RETURNING id",
-                "iii", &head->database_id, &self, node);
+                "WHERE id = $1 AND node_id = $2 AND fence = $4 RETURNING id",
+                "iiiI", &head->database_id, &self, node, head->record.claim.fence);
     return catalog_ok(catalog, err);
 }

@@ -147,7 +147,8 @@ struct definitions_tag head_tag(struct heads *heads, const struct id *database_i
     return tag;
 }
 
-static bool renew_offer(struct head *head, struct catalog *catalog, struct error *err)
+static bool renew_offer(struct head *head, struct catalog *catalog, const struct id *self,
+                        struct error *err)
 {
     int64_t now = clock_steady();
     if (!head_settle(head, catalog, err))
@@ -155,6 +156,7 @@ static bool renew_offer(struct head *head, struct catalog *catalog, struct error
     head->offered = head->record.snapshot;
     head->offered_tag = head->loaded ? head_present_tag(head) : head->record.tag;
     head->offered_at = now;
+    head->offered_by = *self;
     return true;
 }
 
@@ -165,8 +167,10 @@ bool head_read(struct heads *heads, struct catalog *catalog, const struct id *da
 {
     int64_t asked_at = clock_steady();
     struct head *head = head_lock(heads, database_id);
-    bool is_fresh = head->offered_at && asked_at - head->offered_at < max_staleness;
-    bool ok = is_fresh ? catalog_ok(catalog, err) : renew_offer(head, catalog, err);
+    struct id self = cluster_self(heads->cluster);
+    bool is_fresh = head->offered_at && asked_at - head->offered_at < max_staleness &&
+                    text_equal(head->offered_by.text, self.text);
+    bool ok = is_fresh ? catalog_ok(catalog, err) : renew_offer(head, catalog, &self, err);
     *snapshot = head->offered;
     record_pin(catalog, snapshot);
     if (age)
@@ -186,12 +190,21 @@ static void forget_moments(struct head *head, int64_t until)
         buffer_free(&head->moments);
 }
 
+/* A head that loses its claim forgets them, also while they are being saved. */
+static void pin_moments(const struct head *head, struct catalog *catalog)
+{
+    const struct moment *moments = (struct moment *)head->moments.data;
+    for (size_t i = 0; i < head->moments.length / sizeof *moments; i++)
+        record_pin(catalog, &moments[i].snapshot);
+}
+
 bool head_save_own_moments(struct head *head, struct catalog *catalog, moments_saver *save,
                            struct error *err)
 {
     struct buffer copy = {0};
     pthread_mutex_lock(&head->saving);
     pthread_mutex_lock(&head->mutex);
+    pin_moments(head, catalog);
     if (claim_is_ours(head))
         buffer_add(&copy, head->moments.data, head->moments.length);
     int64_t until = head->newest.at;
@@ -209,28 +222,43 @@ bool head_save_own_moments(struct head *head, struct catalog *catalog, moments_s
     return ok;
 }
 
+/* Makes the present state a moment, unless another node has the head. That one is `*owner`. */
+static struct head *note_present(struct heads *heads, struct catalog *catalog,
+                                 const struct id *database_id, struct id *owner)
+{
+    struct head *head = head_lock(heads, database_id);
+    struct error ignored; /* a damaged head still has a past */
+    while (claim_if_free(head, catalog, &ignored) && head_settle(head, catalog, &ignored) &&
+           !claim_is_ours(head) && !id_is_set(&head->record.claim.node))
+        continue; /* its owner has only just gone */
+    *owner = claim_is_ours(head) ? (struct id){0} : head->record.claim.node;
+    pthread_mutex_unlock(&head->mutex);
+    return head;
+}
+
+/* If the owner goes meanwhile, its last commit is still in the row. */
 bool head_save_moments(struct heads *heads, struct catalog *catalog, const struct id *database_id,
                        moments_saver *save, struct error *err)
 {
-    struct head *head = head_lock(heads, database_id);
-    /* A damaged head still has a past. */
-    bool settled UNUSED = claim_if_free(head, catalog, err) && head_settle(head, catalog, err);
-    struct id owner = claim_is_ours(head) ? (struct id){0} : head->record.claim.node;
-    pthread_mutex_unlock(&head->mutex);
-    if (!id_is_set(&owner))
-        return head_save_own_moments(head, catalog, save, err);
-    return cluster_call(heads->cluster, &owner, "save_moments",
-                        message_pack("{s:s}", "database_id", database_id->text), NULL, err) ||
-           error_is(err, SQLSTATE_CRASH_SHUTDOWN);
+    do {
+        struct id owner;
+        struct head *head = note_present(heads, catalog, database_id, &owner);
+        if (!id_is_set(&owner))
+            return head_save_own_moments(head, catalog, save, err);
+        if (cluster_call(heads->cluster, &owner, "save_moments",
+                         message_pack("{s:s}", "database_id", database_id->text), NULL, err))
+            return true;
+    } while (catalog_ok(catalog, err) && error_is(err, SQLSTATE_CRASH_SHUTDOWN));
+    return false;
 }
 
 static bool save_for_other_node(void *context, struct visit *visit, struct error *err)
 {
     struct heads *heads = context;
     struct id database_id = field_id(visit->request->body, "database_id");
-    struct head *head = head_lock(heads, &database_id);
-    pthread_mutex_unlock(&head->mutex);
     struct catalog *catalog = catalog_borrow(heads->catalogs);
+    struct id owner;
+    struct head *head = note_present(heads, catalog, &database_id, &owner);
     bool ok = head_save_own_moments(head, catalog, heads->save, err);
     catalog_return(catalog);
     return ok;

@@ -40,10 +40,12 @@ struct head {
 
     struct snapshot offered; /* to readers that accept some staleness */
     int64_t offered_at;      /* when that was last seen to be the head; 0 if there is no offer */
+    struct id offered_by;    /* this node's id then: sweeps go on without a node that has lapsed */
     struct definitions_tag offered_tag;
 
     bool leased;
     uint64_t fence;
+    int64_t leased_under; /* the claim's fence: a later claim does not revive the lease */
     struct duckling *holder;
     int64_t hold;
     TAILQ_HEAD(, contender) contenders;

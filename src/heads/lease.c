@@ -29,7 +29,9 @@ static bool is_current(struct lease lease)
 
 static bool may_write(struct lease lease, struct error *err)
 {
-    return (is_current(lease) && claim_is_ours(lease.head)) || lease_report_lost(err);
+    struct head *head = lease.head;
+    return (is_current(lease) && claim_is_ours(head) && head->claim.fence == head->leased_under) ||
+           lease_report_lost(err);
 }
 
 static void end(struct lease lease, struct catalog *catalog)
@@ -114,6 +116,7 @@ bool lease_take(struct heads *heads, struct catalog *catalog, const struct lease
               (head_settle(head, catalog, err) || (request->discards && head->loaded));
     if (ok) {
         head->leased = true;
+        head->leased_under = head->claim.fence;
         head->holder = request->holder ? duckling_retain(request->holder) : NULL;
         head->hold = request->hold;
         *lease = (struct lease){head, ++head->fence};
