@@ -29,9 +29,9 @@ static struct tunnel *exchange(struct cluster *cluster, const struct id *node, c
 
     int64_t tried_at = clock_steady();
     struct tunnel *tunnel = reach_dial(cluster, member, err);
-    /* A tunnel that leaving has not cut would be waited on for ever. */
-    if (tunnel &&
-        !(!cluster->is_leaving && tunnel_send(tunnel, &frame) && tunnel_receive(tunnel, answer))) {
+    /* A tunnel that a lapse or leaving has not cut might be waited on for ever. */
+    if (tunnel && !(cluster_is_serving(cluster, NULL) && tunnel_send(tunnel, &frame) &&
+                    tunnel_receive(tunnel, answer))) {
         error_set(err, SQLSTATE_CONNECTION_FAILURE, "lost the connection to node \"%s\"",
                   field_text(member, "name"));
         tunnel_close(tunnel);

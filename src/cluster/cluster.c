@@ -101,8 +101,12 @@ bool cluster_is_serving(const struct cluster *cluster, struct error *err)
 
 struct id cluster_leader(struct cluster *cluster)
 {
-    json_auto_t *roster = cluster ? roster_get(cluster) : NULL;
-    return field_id(json_array_get(roster, 0), "id");
+    if (!cluster)
+        return (struct id){0};
+    pthread_mutex_lock(&cluster->mutex);
+    struct id leader = field_id(json_array_get(cluster->roster, 0), "id");
+    pthread_mutex_unlock(&cluster->mutex);
+    return leader;
 }
 
 bool cluster_is_leader(struct cluster *cluster)
@@ -111,13 +115,20 @@ bool cluster_is_leader(struct cluster *cluster)
            text_equal(cluster_leader(cluster).text, cluster_self(cluster).text);
 }
 
+/* A node that is stopping must not wait for a catalog that may never come back. */
+static bool is_finished(const struct cluster *cluster)
+{
+    return cluster->is_leaving || (cluster->is_draining && !cluster->serves_until);
+}
+
 bool cluster_pause(struct cluster *cluster, int64_t duration)
 {
     pthread_mutex_lock(&cluster->mutex);
-    if (!cluster->is_leaving)
+    if (!is_finished(cluster))
         clock_wait(&cluster->changed, &cluster->mutex, clock_steady() + duration);
+    bool goes_on = !is_finished(cluster);
     pthread_mutex_unlock(&cluster->mutex);
-    return !cluster->is_leaving;
+    return goes_on;
 }
 
 static void delete_own_rows(struct cluster *cluster, struct catalog *catalog)
@@ -173,6 +184,21 @@ static void add_own_row(struct cluster *cluster, struct catalog *catalog, const 
                 clock_wall(), cluster->config->node_timeout);
 }
 
+static bool start_serving(struct cluster *cluster, const struct id *self, int64_t since,
+                          struct error *err)
+{
+    catalog_pin_as(cluster->pinning, self);
+    pthread_mutex_lock(&cluster->mutex);
+    bool may = !is_finished(cluster);
+    cluster->self = *self;
+    if (may)
+        cluster->serves_until = since + SERVING_PART(cluster->config->node_timeout);
+    json_object_clear(cluster->outages);
+    pthread_cond_broadcast(&cluster->changed);
+    pthread_mutex_unlock(&cluster->mutex);
+    return may || error_set(err, SQLSTATE_CANNOT_CONNECT_NOW, "the server is shutting down");
+}
+
 /* Only while nothing relies on an earlier membership. */
 static bool try_to_join(struct cluster *cluster, struct error *err)
 {
@@ -191,16 +217,8 @@ static bool try_to_join(struct cluster *cluster, struct error *err)
     ok = ok && catalog_ok(catalog, err);
     catalog_return(catalog);
     json_auto_t *all = ok ? roster_read(cluster, err) : NULL;
-    if (!all)
+    if (!all || !start_serving(cluster, &self, began, err))
         return false;
-
-    catalog_pin_as(cluster->pinning, &self);
-    pthread_mutex_lock(&cluster->mutex);
-    cluster->self = self;
-    cluster->serves_until = began + SERVING_PART(cluster->config->node_timeout);
-    json_object_clear(cluster->outages);
-    pthread_cond_broadcast(&cluster->changed);
-    pthread_mutex_unlock(&cluster->mutex);
     log_info("joined the cluster", "{s:s, s:s, s:I}", "node_id", self.text, "peer",
              cluster->listener.address, "nodes", (json_int_t)json_array_size(all));
     return true;
@@ -260,8 +278,8 @@ static void guard_lease(void *argument)
         for (size_t i = 0; i < cluster->lapse_hooks.length / sizeof *hooks; i++)
             hooks[i].stop(hooks[i].context);
         struct error err;
-        for (bool told = false; !try_to_join(cluster, &err); told = true) {
-            if (!told)
+        for (bool told = false; is_finished(cluster) || !try_to_join(cluster, &err); told = true) {
+            if (!told && !is_finished(cluster))
                 log_error("could not join the cluster again yet", &err, "{}");
             if (!cluster_pause(cluster, cluster->config->node_timeout / RENEWALS_PER_LEASE))
                 return;

@@ -42,7 +42,8 @@ void cluster_on_lapse(struct cluster *cluster, void (*stop)(void *context), void
 
 MUST_USE bool cluster_join(struct cluster *cluster, struct error *err);
 
-/* Tells the others to place nothing more here. Does not block. */
+/* Tells the others to place nothing more here. Does not block. After a lapse the node no longer
+ * joins again, and its calls fail. */
 void cluster_drain(struct cluster *cluster);
 
 /* Once no duckling is left. Returns when no server is running; calls fail from then on. */
@@ -64,6 +65,9 @@ struct id cluster_find(struct cluster *cluster, int number);
 /* Fails with 57P03 while the node has no lease. Only reads a clock, so ask before every answer that
  * goes to a client: the process may have been paused. `err` may be NULL. */
 MUST_USE bool cluster_is_serving(const struct cluster *cluster, struct error *err);
+
+/* How many members this node has seen go. */
+uint64_t cluster_departures(const struct cluster *cluster);
 
 /* The oldest member does the chores that one is enough for. For a moment two may think that they
  * are it. */

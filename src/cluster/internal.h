@@ -38,6 +38,7 @@ struct cluster {
     _Atomic int64_t serves_until; /* by the steady clock; 0 without a lease */
     atomic_bool is_draining;
     atomic_bool is_leaving;
+    _Atomic uint64_t departures;
     atomic_int number;
     atomic_int hosted;    /* streams that other nodes have opened to this one */
     atomic_int strangers; /* that have connected, and not yet shown to be members */
@@ -46,11 +47,11 @@ struct cluster {
     pthread_mutex_t mutex;   /* for the rest */
     pthread_cond_t changed;
     struct id self;
-    json_t *roster;  /* the rows of `nodes`, oldest first; replaced, never changed */
+    json_t *roster;  /* the rows of `nodes`, oldest first; replaced under both locks */
     json_t *outages; /* by id: since when a member has been out of reach */
 };
 
-/* Returns false, and early, once the node is leaving. */
+/* Returns false, and early, once the node will never serve again. */
 bool cluster_pause(struct cluster *cluster, int64_t duration);
 
 /* Runs the job on a thread that leaving waits for. Returns false, and does not, once it is leaving.
@@ -60,7 +61,8 @@ MUST_USE bool cluster_run(struct cluster *cluster, void (*job)(void *), void *ar
 /* cluster_is_serving(), as tunnel_splice() takes it. */
 bool cluster_may_stream(void *cluster);
 
-/* roster.c. The caller owns what these return. */
+/* roster.c. These return copies, which the caller owns: jansson does not order one thread's last
+ * use of a value before another's freeing of it. */
 
 /* As it was last read. */
 MUST_USE json_t *roster_get(struct cluster *cluster);

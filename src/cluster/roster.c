@@ -15,7 +15,7 @@
 json_t *roster_get(struct cluster *cluster)
 {
     pthread_mutex_lock(&cluster->mutex);
-    json_t *roster = json_incref(cluster->roster);
+    json_t *roster = json_deep_copy(cluster->roster);
     pthread_mutex_unlock(&cluster->mutex);
     return roster;
 }
@@ -46,6 +46,19 @@ static void date_rows(json_t *rows, const json_t *earlier)
     }
 }
 
+static void count_departures(struct cluster *cluster, const json_t *rows)
+{
+    size_t i;
+    const json_t *before;
+    json_array_foreach (cluster->roster, i, before)
+        cluster->departures += !row_with(rows, "id", field_text(before, "id"));
+}
+
+uint64_t cluster_departures(const struct cluster *cluster)
+{
+    return cluster ? cluster->departures : 0;
+}
+
 json_t *roster_read(struct cluster *cluster, struct error *err)
 {
     pthread_mutex_lock(&cluster->reading);
@@ -55,22 +68,30 @@ json_t *roster_read(struct cluster *cluster, struct error *err)
     catalog_return(catalog);
     if (rows) {
         date_rows(rows, cluster->roster);
+        count_departures(cluster, rows);
         pthread_mutex_lock(&cluster->mutex);
         json_decref(cluster->roster);
-        cluster->roster = json_incref(rows);
+        cluster->roster = json_deep_copy(rows);
         pthread_mutex_unlock(&cluster->mutex);
     }
     pthread_mutex_unlock(&cluster->reading);
     return rows;
 }
 
+static json_t *copy_known(struct cluster *cluster, const char *column, const char *value)
+{
+    pthread_mutex_lock(&cluster->mutex);
+    json_t *row = json_deep_copy(row_with(cluster->roster, column, value));
+    pthread_mutex_unlock(&cluster->mutex);
+    return row;
+}
+
 json_t *roster_find(struct cluster *cluster, const char *column, const char *value,
                     struct error *err)
 {
-    json_auto_t *known = roster_get(cluster);
-    json_t *row = row_with(known, column, value);
+    json_t *row = copy_known(cluster, column, value);
     if (row)
-        return json_incref(row);
+        return row;
     json_auto_t *fresh = roster_read(cluster, err);
     if (fresh && !(row = row_with(fresh, column, value)))
         error_set(err, SQLSTATE_CRASH_SHUTDOWN, "a node has left the cluster");
@@ -91,8 +112,8 @@ static void delete_if_lapsed(struct cluster *cluster, const json_t *row)
 
 static bool is_member(void *cluster, const char *key)
 {
-    json_auto_t *roster = roster_get(cluster);
-    return row_with(roster, "public_key", key) != NULL;
+    json_auto_t *row = copy_known(cluster, "public_key", key);
+    return row != NULL;
 }
 
 void roster_watch(void *argument)

@@ -172,6 +172,8 @@ bool slot_hatch(struct flocks *flocks, struct flock *flock, struct slot *slot, c
         stop(flocks, slot, stop_at_once);
     if (slot->duckling)
         return true;
+    if (flocks->is_closing)
+        return error_set(err, SQLSTATE_CANNOT_CONNECT_NOW, "the server is shutting down");
     if (!make_room(flocks, &flock->scope.account_id, err))
         return false;
 
@@ -186,7 +188,7 @@ bool slot_hatch(struct flocks *flocks, struct flock *flock, struct slot *slot, c
 
     pthread_mutex_lock(&flocks->mutex);
     slot->hatching = false;
-    slot->stop_when_idle = false;
+    slot->stop_when_idle = flocks->is_closing;
     slot->duckling = duckling;
     if (!duckling)
         flocks->living--;
@@ -231,6 +233,7 @@ static void sweep_flock(struct flocks *flocks, struct flock *flock, bool closing
 static void sweep(struct flocks *flocks, bool closing)
 {
     pthread_mutex_lock(&flocks->mutex);
+    flocks->is_closing |= closing;
     struct flock *flock, *next;
     HASH_ITER (hh, flocks->flocks, flock, next)
         sweep_flock(flocks, flock, closing);

@@ -57,6 +57,9 @@ void flocks_kill(struct flocks *flocks, const struct id *account_id);
 /* Ends the sessions of a token or account, whose id this is. They have stopped on return. */
 void flocks_evict(struct flocks *flocks, const struct id *id, const struct error *why);
 
+/* An object whose keys are the ids of the tokens that have a session here. The caller owns it. */
+MUST_USE json_t *flocks_tokens(struct flocks *flocks);
+
 /* Every living duckling here. */
 struct ducklings flocks_ducklings(struct flocks *flocks);
 

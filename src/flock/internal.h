@@ -84,7 +84,8 @@ struct flocks {
     struct flock *flocks;
     struct seat *seats;
     int32_t last_seat_number;
-    size_t living; /* ducklings, also those that are stopping */
+    size_t living;   /* ducklings, also those that are stopping */
+    bool is_closing; /* another node may still ask for a duckling, and gets none */
 };
 
 /* Finds or makes the scope's flock. It lasts while it has a user, a duckling or a claim. */

@@ -219,6 +219,18 @@ struct id flocks_token_of(struct flocks *flocks, const struct duckling *duckling
     return token_id;
 }
 
+json_t *flocks_tokens(struct flocks *flocks)
+{
+    json_t *ids = json_object();
+    pthread_mutex_lock(&flocks->mutex);
+    for (const struct seat *seat = flocks->seats; seat; seat = seat->hh.next) {
+        if (id_is_set(&seat->token_id) && !seat->eviction)
+            json_object_set_new(ids, seat->token_id.text, json_true());
+    }
+    pthread_mutex_unlock(&flocks->mutex);
+    return ids;
+}
+
 struct id seats_account_of(struct flocks *flocks, int32_t number)
 {
     pthread_mutex_lock(&flocks->mutex);
