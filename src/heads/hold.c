@@ -509,7 +509,8 @@ void holds_revoke(struct holds *holds, struct catalog *catalog, const struct id 
     struct buffer found = {0};
     pthread_mutex_lock(&holds->mutex);
     for (struct hold *hold = holds->table; hold; hold = hold->hh.next) {
-        if (!id_equal(&hold->database_id, database_id) || !id_is_set(&hold->source_id))
+        if ((database_id && !id_equal(&hold->database_id, database_id)) ||
+            !id_is_set(&hold->source_id))
             continue;
         struct suspect suspect = {hold->number, duckling_retain(hold->duckling), hold->source_id,
                                   hold->lease.head || !hold->handed_over};

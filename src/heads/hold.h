@@ -105,7 +105,8 @@ enum rights {
 };
 
 /* Call after committing a change that may take rights on a database away. On return no duckling
- * can start, or go on with, a statement that `rights_of` no longer allows. */
+ * can start, or go on with, a statement that `rights_of` no longer allows. NULL stands for every
+ * database. */
 void holds_revoke(struct holds *holds, struct catalog *catalog, const struct id *database_id,
                   enum rights (*rights_of)(struct catalog *catalog, const struct duckling *duckling,
                                            const struct id *source_id));

@@ -81,6 +81,7 @@ static const struct chore {
     {exports_expire, MINUTE, EVERY_NODE},
     {errands_watch, 100 * MILLISECOND, EVERY_NODE},
     {clear_leftovers, 500 * MILLISECOND, LEADER},
+    {review_if_due, 250 * MILLISECOND, EVERY_NODE},
     {runner_dispatch, 250 * MILLISECOND, EVERY_NODE},
     {save_history, SECOND, EVERY_NODE},
     {collect_garbage, 250 * MILLISECOND, EVERY_NODE},

@@ -3,9 +3,10 @@
 #define BROOD_WAREHOUSE_INTERNAL_H
 
 #include "catalog/catalog.h"
+#include "warehouse/review.h"
 #include "warehouse/warehouse.h"
 
-/* Only `version` and `welcome` change once the warehouse is open. */
+/* Only `version`, `welcome` and `review` change once the warehouse is open. */
 struct warehouse {
     const struct config *config;
     bool is_new;
@@ -18,6 +19,7 @@ struct warehouse {
     struct cluster *cluster; /* NULL on one machine */
     cluster_server *_Atomic welcome;
     void *welcome_context;
+    struct review review;
     struct audit *audit;
     struct passwords *passwords;
     struct objects *objects;

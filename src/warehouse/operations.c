@@ -232,6 +232,8 @@ json_t *warehouse_run(struct warehouse *warehouse, const struct principal *who, 
                         .arguments = arguments};
     bool ok = authorize(&call, operation, who, err) && operation->run(&call, err);
     ok = catalog_ok(call.catalog, err) && ok;
+    if (operation->auditing == AUDITED)
+        ok = review_outcome(warehouse, ok, err);
     catalog_rollback(call.catalog);
     record(&call, operation, *who, ok ? NULL : err);
     catalog_return(call.catalog);

@@ -160,8 +160,8 @@ void sources_announce_all(struct call *call, const json_t *accounts)
     flocks_notify(call->warehouse->flocks, accounts, "sources_changed");
 }
 
-static enum rights rights_of(struct catalog *catalog, const struct duckling *duckling,
-                             const struct id *source_id)
+enum rights sources_rights_of(struct catalog *catalog, const struct duckling *duckling,
+                              const struct id *source_id)
 {
     struct error ignored;
     const struct scope *scope = duckling_scope(duckling);
@@ -173,12 +173,12 @@ static bool revoke_here(void *context, struct visit *visit, struct error *err UN
     struct warehouse *warehouse = context;
     struct id database_id = field_id(visit->request->body, "database_id");
     struct catalog *catalog = catalog_borrow(warehouse->catalogs);
-    holds_revoke(warehouse->holds, catalog, &database_id, rights_of);
+    holds_revoke(warehouse->holds, catalog, &database_id, sources_rights_of);
     catalog_return(catalog);
     return true;
 }
 
-/* It fails only if this node is shutting down, and so has no client left to tell. */
+/* It fails only if this node has stopped serving for good, which warehouse_run() then reports. */
 void sources_revoke(struct call *call, const struct id *database_id)
 {
     struct error ignored;

@@ -25,6 +25,10 @@ MUST_USE json_t *sources_find_own(struct call *call, const char *alias, struct e
 
 enum rights source_rights(const json_t *source, const struct scope *scope);
 
+/* What the duckling may do with that source now. Nothing, if the catalog fails. */
+enum rights sources_rights_of(struct catalog *catalog, const struct duckling *duckling,
+                              const struct id *source_id);
+
 /* The names of the schemas that RIGHTS_WRITE_SCHEMAS covers. The caller owns the array. */
 MUST_USE json_t *source_schemas(struct catalog *catalog, const json_t *source);
 

@@ -186,8 +186,9 @@ bool tokens_list(struct call *call, struct error *err)
 
 bool tokens_revoke(struct call *call, const struct id *id, struct error *err)
 {
+    catalog_begin(call->catalog); /* so that a review can wait for its outcome */
     catalog_run(call->catalog, "DELETE FROM tokens WHERE id = $1", "i", id);
-    if (!catalog_ok(call->catalog, err))
+    if (!catalog_commit(call->catalog, err))
         return false;
     struct error why;
     error_set(&why, SQLSTATE_INVALID_PASSWORD,

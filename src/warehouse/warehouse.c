@@ -121,6 +121,7 @@ static bool open_parts(struct warehouse *warehouse, struct error *err)
         !(warehouse->runner = runner_open(warehouse, err)))
         return false;
     sources_serve(warehouse);
+    review_serve(warehouse);
     audit_serve(warehouse);
     queries_serve(warehouse);
     connect_serve(warehouse);
