@@ -43,7 +43,7 @@ def _in_short(result: Result) -> str:
 def markdown(lines: Sequence[Sequence[str]]) -> str:
     """The first line has the headings. Empty columns are left out."""
     head, *body = zip(*(each for each in zip(*lines, strict=True) if any(each[1:])), strict=True)
-    rows = ["| " + " | ".join(line).replace("|  |", "| |") + " |" for line in (head, *body)]
+    rows = [re.sub(" +", " ", f"| {' | '.join(line)} |") for line in (head, *body)]
     return "\n".join([rows[0], "|---" * len(head) + "|", *rows[1:]])
 
 
