@@ -409,7 +409,7 @@ static int start_gateway(UNUSED void **state)
     assert_true(config_load(&config, (char *[]){"--data", data.path, NULL}, &err));
     warehouse = warehouse_open(&config, warehouse_lock_folder(data.path, &err), &err);
     assert_non_null(warehouse);
-    json_auto_t *recovered = warehouse_recover_token(data.path, "default", "admin", &err);
+    json_auto_t *recovered = warehouse_recover_token(data.path, NULL, "default", "admin", &err);
     victim_token = text_copy(field_text(recovered, "token"));
     assert_true(warehouse_authenticate(warehouse, victim_token, &victim.peer, &victim, &err));
 
