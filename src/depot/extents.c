@@ -174,7 +174,7 @@ bool extents_read_slots(struct depot *depot, const struct id *segment, uint32_t 
     struct id tried = {0};
     bool ok = false;
     for (int attempt = 0; !ok && attempt < MOST_LOOKUPS; attempt++) {
-        struct extent extent;
+        struct extent extent = {0};
         uint32_t first = 0;
         if (!find_slot(catalog, segment, slot, &extent, &first, err) ||
             id_equal(&extent.id, &tried))
@@ -194,7 +194,7 @@ bool extents_read_bytes(struct depot *depot, const struct id *object, uint64_t o
 {
     struct catalog *catalog = catalog_borrow(depot->catalogs);
     const json_t *row = json_array_get(list_around(catalog, object, offset), 0);
-    struct extent extent;
+    struct extent extent = {0};
     bool ok =
         row ? extent_from_row(row, &extent, err)
             : catalog_ok(catalog, err) &&
@@ -203,18 +203,18 @@ bool extents_read_bytes(struct depot *depot, const struct id *object, uint64_t o
     catalog_return(catalog);
     if (!ok)
         return false;
+    if (offset - extent.start >= extent.bytes)
+        return format_damaged(&format, extent.id.text, "its row is invalid", err);
 
-    struct buffer parts = {0};
+    size_t before = out->length;
     uint32_t first = (uint32_t)((offset - extent.start) / BLOCK_SIZE);
     size_t skip = (offset - extent.start) % BLOCK_SIZE;
     uint32_t count = (uint32_t)MIN(extent.count - first, howmany(skip + length, BLOCK_SIZE));
-    ok = offset - extent.start < extent.bytes
-             ? extent_get(depot, &extent, first, count, &parts, err)
-             : format_damaged(&format, extent.id.text, "its row is invalid", err);
-    if (ok)
-        buffer_add(out, parts.data + skip, parts.length - skip);
-    buffer_free(&parts);
-    return ok;
+    if (!extent_get(depot, &extent, first, count, out, err))
+        return false;
+    out->length -= skip;
+    memmove(out->data + before, out->data + before + skip, out->length - before);
+    return true;
 }
 
 uint64_t extents_drop(struct catalog *catalog, const struct id *object)
