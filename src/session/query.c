@@ -33,6 +33,26 @@ static bool run_unparsed(struct session *session, struct portal *portal, UNUSED 
     return portal_open(session, portal, err);
 }
 
+/* Without a name, DuckDB disables itself if the current database is detached at that moment, as it
+ * is while its lease changes hands. With one it reports the database missing, which is mended. */
+static bool prepare_checkpoint(struct session *session, struct query *query, struct error *err)
+{
+    if (!query_pass_on(session, query, query->text, err))
+        return false;
+    if (lexer_peek(&query->rest).kind != TOKEN_END)
+        return true;
+    struct traits traits = query->traits;
+    statement_free(query->statement);
+    bool ok =
+        query_replace(session, query,
+                      token_is(lexer_peek(&query->text), "FORCE")
+                          ? "CALL system.main.force_checkpoint(system.main.current_database())"
+                          : "CALL system.main.checkpoint(system.main.current_database())",
+                      err);
+    query->traits = traits;
+    return ok;
+}
+
 static const struct verb unparsed_verb = {.run = run_unparsed};
 const struct verb statement_verb = {.run = run_statement};
 static const struct verb empty_verb = {.run = run_nothing, .ends_failure = true};
@@ -62,6 +82,8 @@ static const struct verb verbs[] = {
     {"EXECUTE", "EXECUTE", run_execute, prepare_execute, .describe = describe_execute},
     {"DEALLOCATE", "DEALLOCATE", .run = run_deallocate},
     {"COPY", "COPY", run_copy, .prepare = prepare_copy},
+    {"CHECKPOINT", .prepare = prepare_checkpoint},
+    {"FORCE CHECKPOINT", .prepare = prepare_checkpoint},
     {"DISCARD", "DISCARD", .run = run_discard},
     {"UNLISTEN *", "UNLISTEN", .run = run_nothing}, /* pools send it; nobody can listen */
     {"LOAD", "LOAD", .run = run_load},

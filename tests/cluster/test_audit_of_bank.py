@@ -1,6 +1,9 @@
 """The bank's audit notices each promise being broken. These break them by hand, on one machine."""
 
+import contextlib
+
 import pytest
+from psycopg.errors import ObjectInUse, SerializationFailure
 
 from support.bank import Bank, persist
 
@@ -45,3 +48,12 @@ def test_entry_that_nobody_made_and_a_counter_that_falls(server):
     bank = Bank(server, [server])
     meddle(bank, "INSERT INTO ledger VALUES (0, 0, 0, 1, 5)", "UPDATE counter SET n = n - 1000")
     assert {"never committed", "went back"} <= bank.audit().keys()
+
+
+def test_nothing_is_amiss_while_checkpoints_meet_changes_of_the_lease(server):
+    bank = Bank(server, [server] * 3)
+    with bank.open(), bank.owner.connect("d") as connection:
+        while len(bank.commits) < 60:
+            with contextlib.suppress(ObjectInUse, SerializationFailure):
+                assert connection.execute("CHECKPOINT").statusmessage == "CHECKPOINT"
+    assert (bank.audit(), bank.errors) == ({}, {})

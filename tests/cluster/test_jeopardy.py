@@ -27,6 +27,7 @@ CUTS = ["everything", "catalog", "peers"]
 ROLES = ["writer", *(pytest.param(role, marks=long) for role in ("head", "replica", "leader"))]
 # The default, for which the times are reported. The short form does not wait as long.
 NODE_TIMEOUT = "5s" if IS_ISOLATED else "3s"
+STORE_TIMEOUT = 10
 COMMITS = 50 if IS_ISOLATED else 10
 
 
@@ -38,7 +39,7 @@ def s3():
 
 @pytest.fixture
 def cluster(s3, start_cluster):
-    timeouts = ("--node-timeout", NODE_TIMEOUT, "--store-timeout", "10s")
+    timeouts = ("--node-timeout", NODE_TIMEOUT, "--store-timeout", f"{STORE_TIMEOUT}s")
     return start_cluster(*timeouts, env={"AWS_ENDPOINT_URL": s3.url})
 
 
@@ -70,7 +71,10 @@ def trial(cluster, bank, record_property):
         counts = (
             f"{len(bank.commits)} commits, {len(bank.in_doubt)} in doubt, {len(bank.reads)} reads"
         )
-        record_property("audited", f"{counts}, {bank.collections} collections, {dict(bank.errors)}")
+        record_property(
+            "audited", f"{counts}, {bank.checkpoints} checkpoints, {bank.collections} collections"
+        )
+        record_property("errors", dict(bank.errors))
 
     return trial
 
@@ -279,7 +283,8 @@ def test_s3_is_slow_and_fails_at_times(bank, s3, trial):
 def test_s3_is_down_for_longer_than_anyone_retries(bank, s3, trial, mood):
     with trial() as resumed:
         with s3.being(mood):
-            bank.wait_until(lambda: bank.errors["58030"])
+            bank.wait_until(lambda: s3.met[mood])
+            time.sleep(1.5 * STORE_TIMEOUT)
         resumed(time.monotonic())
 
 

@@ -15,6 +15,8 @@ from support.load import await_working, configure, ducklings, endless, pid_of, r
 from support.paths import BROOD
 from support.processes import is_alive
 
+pytestmark = pytest.mark.one_machine("shares out one machine's cores and memory")
+
 # An account that is alone then runs at most four statements at once, on one thread each.
 NARROW = ("--max-running", 1, "--cores", 1)
 MOST_TURNS = 4

@@ -217,7 +217,8 @@ def test_kill_in_mid_run_loses_and_doubles_nothing(start_server, kind, victim):
     if victim == "worker":
         os.kill(*workers(local.server), signal.SIGKILL)
     else:
-        servers[victim].flags += ("--pg", "{}:{}".format(*servers[victim].address))
+        for node in servers[victim].nodes:
+            node.flags += ("--pg", "{}:{}".format(*node.address))
         servers[victim].kill()
         servers[victim].start()
     eventually(lambda: sync.get()["status"] == "ready", 120)
@@ -254,7 +255,8 @@ def test_command_line(server, account, connection, customer):
     def sync(*words, **how):
         return brood(account, "sync", *words, **how)
 
-    where = ("--host", server.address[0], "--port", server.address[1])
+    host, port = server.address
+    where = ("--host", host, "--port", port)
     sync("connect", "far", "brood", "my_db", *where, stdin=customer.token + "\n")
     assert "moved 1 rows" in sync("pull", "far", "t", "--cursor", "n", "--key", "n").stdout
     sync("push", "far", "back", "SELECT n + 1 AS n FROM t")

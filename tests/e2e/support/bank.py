@@ -102,6 +102,7 @@ class Bank:
         self.commits: list[Commit] = []
         self.in_doubt: set[Transfer] = set()
         self.reads: list[Read] = []
+        self.checkpoints = 0
         self.collections = 0
         self.errors: collections.Counter[str] = collections.Counter()
         self._acknowledged = 0
@@ -188,7 +189,9 @@ class Bank:
             if not node.process:
                 continue
             with contextlib.suppress(OSError):
-                self.owner.on(node).http("POST", "/v1/sql?database=d", {"sql": "CHECKPOINT"})
+                checkpoint = {"sql": "CHECKPOINT", "database": "d"}
+                reply = self.owner.on(node).http("POST", "/v1/sql", checkpoint)
+                self.checkpoints += reply.status == 200
                 self.collections += node.admin.http("POST", "/v1/gc").status == 200
 
     def wait_until(self, probe: Callable[[], T]) -> T:
@@ -214,13 +217,13 @@ class Bank:
         return max(map(first, users)) - since
 
     def await_business(self, commits: int = 0) -> None:
-        """Returns after new writes, a new read through every node, and a new collection."""
-        since, collections = time.monotonic(), self.collections
+        """Returns after new writes, a new read through every node, a checkpoint and a collection."""
+        since, checkpoints, collections = time.monotonic(), self.checkpoints, self.collections
         enough = len(self.commits) + commits
         self.await_writes(since)
         self.wait_until(lambda: len(self.commits) >= enough)
         self.wait_until(lambda: all(self._answered.get(node, 0) > since for node in self.nodes))
-        self.wait_until(lambda: self.collections > collections)
+        self.wait_until(lambda: self.checkpoints > checkpoints and self.collections > collections)
 
     def audit(self) -> dict[str, list[object]]:
         """The promises that were broken, each with what shows it."""
