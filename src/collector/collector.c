@@ -152,11 +152,8 @@ static bool run_for_other_node(void *collector, struct visit *visit, struct erro
     return ok;
 }
 
-bool collector_run(struct collector *collector, struct collection *outcome, struct error *err)
+static bool run_at_leader(struct cluster *cluster, struct collection *outcome, struct error *err)
 {
-    struct cluster *cluster = collector->grounds.cluster;
-    if (cluster_is_leader(cluster))
-        return run_here(collector, outcome, err);
     struct id leader = cluster_leader(cluster);
     struct message reply = MESSAGE_EMPTY;
     bool ok = cluster_call(cluster, &leader, "collect", MESSAGE_EMPTY, &reply, err);
@@ -164,6 +161,18 @@ bool collector_run(struct collector *collector, struct collection *outcome, stru
                                    (size_t)field_integer(reply.body, "busy_databases")};
     message_clear(&reply);
     return ok;
+}
+
+/* A call that finds the leader gone has also learnt who leads now. */
+bool collector_run(struct collector *collector, struct collection *outcome, struct error *err)
+{
+    struct cluster *cluster = collector->grounds.cluster;
+    while (!cluster_is_leader(cluster)) {
+        bool ok = run_at_leader(cluster, outcome, err);
+        if (ok || !error_is(err, SQLSTATE_CRASH_SHUTDOWN))
+            return ok;
+    }
+    return run_here(collector, outcome, err);
 }
 
 struct collector *collector_new(const struct grounds *grounds)

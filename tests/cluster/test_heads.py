@@ -137,6 +137,12 @@ def test_collection_spares_what_other_nodes_read_and_write(start_cluster):
     assert loader.rows(digest("pending")) == loader.rows(digest(f"({noise(4 * size, 9)})"))
 
 
+def test_collection_goes_on_when_the_leader_has_left(start_cluster):
+    cluster = start_cluster()
+    cluster.nodes[0].stop()
+    assert cluster.admin.on(cluster.nodes[2]).api("POST", "/v1/gc")["busy_databases"] == 0
+
+
 def test_a_wildcard_peer_address_is_refused(start_cluster):
     node = start_cluster(nodes=1).add_node("--peer", "0.0.0.0:0")
     with pytest.raises(AssertionError, match="other nodes cannot reach this one"):
