@@ -21,6 +21,9 @@ int64_t clock_wall(void);
 /* Never goes back, and is the same in every process of a machine: for deadlines and ages. */
 int64_t clock_steady(void);
 
+/* The same, but it goes on while the machine is suspended: for what others may give up on. */
+int64_t clock_boot(void);
+
 /* The CPU time of a thread or process, or 0 if that has gone. */
 int64_t clock_cpu(clockid_t clock);
 

@@ -90,7 +90,7 @@ int cluster_number(const struct cluster *cluster)
 
 bool cluster_is_serving(const struct cluster *cluster, struct error *err)
 {
-    if (!cluster || clock_steady() < cluster->serves_until)
+    if (!cluster || clock_boot() < cluster->serves_until)
         return true;
     if (err) {
         error_set(err, SQLSTATE_CANNOT_CONNECT_NOW, "this node is cut off from its cluster");
@@ -211,7 +211,7 @@ static bool try_to_join(struct cluster *cluster, struct error *err)
         error_set(err, SQLSTATE_CONNECTION_FAILURE, "could not reach any other node");
         ok = error_hint(err, "The --peer address of each node must be open to the others.");
     }
-    int64_t began = clock_steady();
+    int64_t began = clock_boot();
     if (ok)
         add_own_row(cluster, catalog, &self, others);
     ok = ok && catalog_ok(catalog, err);
@@ -228,7 +228,7 @@ static bool try_to_join(struct cluster *cluster, struct error *err)
 static bool renew(struct cluster *cluster)
 {
     struct id self = cluster_self(cluster);
-    int64_t began = clock_steady();
+    int64_t began = clock_boot();
     struct catalog *catalog = catalog_borrow(cluster->catalogs);
     bool is_member = catalog_row(catalog,
                                  "UPDATE nodes SET renewals = renewals + 1, is_draining = $2 "
@@ -261,7 +261,8 @@ static bool await_lapse(struct cluster *cluster)
 {
     pthread_mutex_lock(&cluster->mutex);
     while (!cluster->is_leaving && cluster_is_serving(cluster, NULL))
-        clock_wait(&cluster->changed, &cluster->mutex, cluster->serves_until);
+        clock_wait(&cluster->changed, &cluster->mutex,
+                   clock_steady() + cluster->serves_until - clock_boot());
     cluster->serves_until = 0;
     pthread_mutex_unlock(&cluster->mutex);
     return !cluster->is_leaving;

@@ -35,7 +35,7 @@ struct cluster {
     struct buffer services;
     struct buffer lapse_hooks;
 
-    _Atomic int64_t serves_until; /* by the steady clock; 0 without a lease */
+    _Atomic int64_t serves_until; /* by clock_boot(); 0 without a lease */
     atomic_bool is_draining;
     atomic_bool is_leaving;
     _Atomic uint64_t departures;
