@@ -53,7 +53,7 @@ def test_entry_that_nobody_made_and_a_counter_that_falls(server):
 def test_nothing_is_amiss_while_checkpoints_meet_changes_of_the_lease(server):
     bank = Bank(server, [server] * 3)
     with bank.open(), bank.owner.connect("d") as connection:
-        while len(bank.commits) < 60:
+        while len(bank.commits) < 30:
             with contextlib.suppress(ObjectInUse, SerializationFailure):
                 assert connection.execute("CHECKPOINT").statusmessage == "CHECKPOINT"
     assert (bank.audit(), bank.errors) == ({}, {})

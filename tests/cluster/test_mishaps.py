@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from conftest import backends
 from test_heads import COUNTER, WRITE, elsewhere, guest_on
 from test_postgres_catalog import locked, waiting
 
+from conftest import backends
 from support.checks import eventually
 from support.noise import MB, digest, noise
 from support.sharing import Shared

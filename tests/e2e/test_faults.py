@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
+from conftest import NODES
 from support.checks import eventually, refused
 from support.noise import MB, digest, noise
 from support.processes import is_alive
@@ -90,6 +91,8 @@ def kill_gateway(server):
         node.process.kill()
         node.process.wait()
         node.process = None
+    if NODES:
+        server.end_leases()
 
 
 def kill_ducklings(server):

@@ -123,9 +123,12 @@ class Cluster(Service):
                 each.callback(node.stop)
 
     def kill(self) -> None:
-        """Also ends the nodes' leases, which saves waiting for them to run out."""
         for node in self.up():
             node.kill()
+        self.end_leases()
+
+    def end_leases(self) -> None:
+        """Once every node is dead, this saves waiting for them to run out."""
         with self.catalog() as catalog:
             catalog.execute("DELETE FROM nodes")
 
