@@ -53,7 +53,8 @@ static void save_entry(struct usage *usage, struct catalog *saved, const char *o
     if (entry->records.length == 0 || usage->config->history_rows == 0)
         return;
     const char *id = entry->account_id.text;
-    json_object_set_new(usage->grown, id, json_integer(field_integer(usage->grown, id) + MAX(bill->statements, 1)));
+    json_object_set_new(usage->grown, id,
+                        json_integer(field_integer(usage->grown, id) + MAX(bill->statements, 1)));
     struct reader reader = reader_of(entry->records.data, entry->records.length);
     for (struct query_record record; reader.left > 0 && query_record_decode(&reader, &record);)
         save_record(saved, organization_id, entry, &record);
@@ -116,8 +117,8 @@ void entries_save(struct usage *usage, struct entries *entries)
     commit(saved);
 }
 
-/* Each is a transaction of its own, since another node may be trimming in another order. It reads all
- * that stays, so where many nodes do it each waits for some growth. */
+/* Each is a transaction of its own, since another node may be trimming in another order. It reads
+ * all that stays, so where many nodes do it each waits for some growth. */
 void saved_trim(struct usage *usage)
 {
     int64_t most = usage->config->history_rows;

@@ -65,7 +65,7 @@ static void watch(struct errand *errand)
     else if (errand->room && fstat(errand->file_fd, &file) == 0 && file.st_size > errand->room)
         stop(errand, SQLSTATE_CONFIGURED_LIMIT, "the file outgrew the room that it had");
     else
-check_rights(errand);
+        check_rights(errand);
 }
 
 void errands_watch(struct warehouse *warehouse)

@@ -80,7 +80,8 @@ static bool watch(void *context, const json_t *progress, struct error *err)
     if (progress) {
         struct error ignored;
         catalog_begin_casual(catalog, NULL);
-        catalog_queue(catalog, "UPDATE sync_runs SET row_count = $2 WHERE id = $1", "iI", &run->id, field_integer(progress, "rows"));
+        catalog_queue(catalog, "UPDATE sync_runs SET row_count = $2 WHERE id = $1", "iI", &run->id,
+                      field_integer(progress, "rows"));
         bool shown UNUSED = catalog_commit(catalog, &ignored);
     }
     catalog_return(catalog);

@@ -290,7 +290,7 @@ def outside_results(owner):
         "ALTER TABLE open RENAME TO closed",
         "ALTER TABLE open ADD COLUMN y DOUBLE DEFAULT random()",
         "ALTER TABLE open ADD PRIMARY KEY (x)",
-        "ALTER TABLE results.t ALTER x TYPE BIGINT USING nextval('main.ids')",
+        "ALTER TABLE results.wired ALTER x TYPE BIGINT USING nextval('main.ids')",
         "ALTER SEQUENCE ids OWNED BY results.t",
         "COMMENT ON TABLE open IS 'mine'",
         "COMMENT ON COLUMN open.x IS 'mine'",
