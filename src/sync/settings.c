@@ -54,8 +54,7 @@ static bool check_shape(json_t *object, struct shape shape, struct error *err)
     const char *key;
     json_t *value;
     void *next;
-    json_object_foreach_safe(object, next, key, value)
-    {
+    json_object_foreach_safe (object, next, key, value) {
         if (json_is_null(value))
             json_object_del(object, key);
         else if (!is_listed(shape.required, key) && !is_listed(shape.optional, key))
