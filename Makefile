@@ -67,7 +67,7 @@ test-cluster-faults: all venv $(minio) | packages-cluster
 
 ifdef can_have_minio
 test-cluster-short: all venv $(minio)
-	$(pytest) tests/cluster $(ARGS)
+	$(pytest) $(patsubst %,tests/cluster/test_%.py,jeopardy audit_of_bank heads mishaps statements) $(ARGS)
 else
 test-cluster-short:
 	@echo 'The tests of clusters were NOT RUN: $(no_minio).' >&2
