@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("support")
 
 from support.cluster import Backends, Cluster  # noqa: E402
 from support.disk import Disk  # noqa: E402
+from support.moody import Moody  # noqa: E402
 from support.postgres import Postgres  # noqa: E402
 from support.server import Server  # noqa: E402
 
@@ -86,9 +87,10 @@ def start_server(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def cluster(request, tmp_path_factory):
     """Three nodes that a module's tests share."""
-    with serving(tmp_path_factory.mktemp("cluster"), nodes=3) as cluster:
+    flags = getattr(request.module, "SERVER_FLAGS", ())
+    with serving(tmp_path_factory.mktemp("cluster"), *flags, nodes=3) as cluster:
         yield cluster
 
 
@@ -107,6 +109,13 @@ def new_cluster(tmp_path_factory):
         cleanup.callback(cluster.check_health)
         cleanup.callback(cluster.stop)
         yield cluster
+
+
+@pytest.fixture
+def s3():
+    """A proxy that can make the clusters' S3 server fail, for nodes that are given its `url`."""
+    with Moody(backends.s3.address) as s3:
+        yield s3
 
 
 @pytest.fixture

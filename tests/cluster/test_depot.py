@@ -16,9 +16,9 @@ from conftest import backends
 from support.checks import eventually, refused
 from support.client import run
 from support.cluster import BUCKET
-from support.moody import Moody
 from support.noise import MB, digest, noise
 from support.paths import BROOD
+from support.upkeep import failed_start
 
 SMALL_CACHE = ("--store-cache", "32MB")
 NO_HISTORY = "ALTER DATABASE my_db SET SNAPSHOT_RETENTION_DAYS = 0"
@@ -29,12 +29,6 @@ READ = "brood_s3_read_bytes_total"
 def start_cluster(start_cluster):
     """Collects only when a test says so."""
     return functools.partial(start_cluster, "--gc-interval", "1h")
-
-
-@pytest.fixture
-def s3():
-    with Moody(backends.s3.address) as s3:
-        yield s3
 
 
 def extents(cluster):
@@ -58,17 +52,8 @@ def fill(account, size):
         return connection.rows(digest("t"))
 
 
-def crash(cluster):
-    """Kills the nodes, and spares the next one the wait for their leases."""
-    cluster.kill()
-    cluster.catalog().execute("DELETE FROM nodes")
-
-
 def start_failure(cluster, folder, **changes):
-    flags = ("--data", folder, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0")
-    done = run(BROOD, "serve", *flags, env=cluster.env | changes, check=False)
-    assert done.returncode != 0
-    return done.stderr
+    return failed_start(folder, env=cluster.env | changes).stderr
 
 
 def test_commits_outlive_the_node_and_its_disk(start_cluster):
@@ -81,7 +66,7 @@ def test_commits_outlive_the_node_and_its_disk(start_cluster):
     connection.execute("INSERT INTO t VALUES (7)")
     expected = connection.rows(digest("t"))
     assert cluster.catalog().value("SELECT sum(length(content)) FROM wal_tails") > MB
-    crash(cluster)
+    cluster.kill()
     node.wipe()
     node.start()
     assert account.connect().rows(digest("t")) == expected
@@ -160,7 +145,7 @@ def test_neither_an_old_cache_nor_a_damaged_bucket_is_believed(start_cluster):
     cluster = start_cluster(nodes=1)
     [node], account = cluster.nodes, cluster.account()
     expected = fill(account, 4 * MB)
-    crash(cluster)
+    cluster.kill()
     for file in (node.data / "cache").iterdir():
         with file.open("r+b") as torn:
             torn.seek(4096)
@@ -248,7 +233,7 @@ def test_what_a_dead_writer_sent_is_collected_after_the_grace(start_cluster):
     connection = account.connect()
     connection.execute(f"BEGIN; CREATE TABLE t AS {noise(20 * MB)}")
     eventually(lambda: extents(cluster))
-    crash(cluster)
+    cluster.kill()
     node.start()
     cluster.collect()
     catalog = cluster.catalog()

@@ -11,24 +11,7 @@ import pytest
 from support.checks import eventually
 from support.noise import MB, digest, noise
 from support.sharing import Shared, missing, streaming
-
-WRITE = "WRITE ON SHARE s"
-COUNTER = "CREATE TABLE counter AS SELECT 0 AS n"
-
-
-def guest_on(node, shared, grant=""):
-    """A connection of a new account whose duckling runs on that node."""
-    for _ in range(50):
-        account = shared.guest(grant)
-        connection = account.on(node).connect(max_staleness="0s")
-        if shared.server.node_of(account) is node:
-            return connection
-    raise AssertionError(f"no duckling is ever placed on {node.name}")
-
-
-def elsewhere(shared):
-    home = shared.server.node_of(shared.account)
-    return [node for node in shared.server.nodes if node is not home]
+from support.staging import COUNTER, WRITE, elsewhere, guest_on
 
 
 def test_writers_on_three_nodes_lose_no_update(cluster):

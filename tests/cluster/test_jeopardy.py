@@ -17,7 +17,6 @@ from conftest import backends
 from support import wire
 from support.bank import HANG, Bank, persist
 from support.checks import eventually
-from support.moody import Moody
 from support.network import IS_ISOLATED
 
 pytestmark = pytest.mark.timeout(600)
@@ -29,12 +28,6 @@ ROLES = ["writer", *(pytest.param(role, marks=long) for role in ("head", "replic
 NODE_TIMEOUT = "5s" if IS_ISOLATED else "3s"
 STORE_TIMEOUT = 10
 COMMITS = 50 if IS_ISOLATED else 10
-
-
-@pytest.fixture
-def s3():
-    with Moody(backends.s3.address) as s3:
-        yield s3
 
 
 @pytest.fixture

@@ -7,14 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from test_heads import COUNTER, WRITE, elsewhere, guest_on
-from test_postgres_catalog import locked, waiting
 
 from conftest import backends
 from support.checks import eventually
 from support.noise import MB, digest, noise
 from support.sharing import Shared
 from support.snare import Snare
+from support.staging import COUNTER, WRITE, elsewhere, guest_on, locked, waiting
 
 BRISK = ("--node-timeout", "15s")
 

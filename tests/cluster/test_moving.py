@@ -1,7 +1,6 @@
 """Moving a server to a cluster and back, and backing a cluster up."""
 
 import contextlib
-import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,26 +9,14 @@ import pytest
 from conftest import backends
 from support import estate, syncing
 from support.checks import eventually
-from support.client import run
 from support.moody import Moody
 from support.noise import MB, digest, noise
-from support.paths import BROOD
 from support.server import Account
+from support.upkeep import brood, failure
 
 pytestmark = pytest.mark.one_machine("starts both kinds of server itself")
 
 PASSING = {"migrations", "nodes", "warehouse_version", "admin_links", "uploads", "exports"}
-NOTED = "SELECT count(*) FROM md_information_schema.query_history WHERE query_text LIKE 'GRANT%'"
-
-
-def brood(*words, env=None):
-    return json.loads(run(BROOD, *words, "--json", env=env).stdout)
-
-
-def failure(*words, env=None):
-    done = run(BROOD, *words, env=env, check=False)
-    assert done.returncode == 1, done
-    return done.stdout + done.stderr
 
 
 def rows_of(folder):
@@ -57,7 +44,7 @@ def test_a_server_moves_to_a_cluster_and_back(start_server, new_cluster, postgre
             connection.execute(f"SELECT {n}")
         connection.execute(f"CREATE TABLE big AS {noise(10 * MB)}")
         big = connection.rows(digest("big"))
-    eventually(lambda: server.admin.connect().value(NOTED))
+    eventually(lambda: server.admin.connect().value(estate.NOTED))
     server.kill()
 
     assert brood("restore", server.data, env=new_cluster.env)["damage"] == []
@@ -69,7 +56,7 @@ def test_a_server_moves_to_a_cluster_and_back(start_server, new_cluster, postgre
 
     def check(service, stage):
         account = Account(service, "ann", tokens["ann"])
-        assert service.admin.connect().value(NOTED) == 1
+        assert service.admin.connect().value(estate.NOTED) == 1
         assert account.connect().rows(digest("big")) == big
         with postgres.connect() as far:
             far.execute(f"UPDATE moved SET i = {stage}")

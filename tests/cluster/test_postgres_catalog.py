@@ -11,8 +11,7 @@ from support.client import run
 from support.cluster import Cluster
 from support.paths import BROOD
 from support.sharing import Shared
-
-OURS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'brood'"
+from support.staging import locked, waiting
 
 
 @pytest.fixture(scope="module")
@@ -25,19 +24,6 @@ def cluster(tmp_path_factory):
 def catalog(cluster):
     with cluster.catalog() as catalog:
         yield catalog
-
-
-@contextlib.contextmanager
-def locked(cluster, table, mode="ACCESS EXCLUSIVE"):
-    with cluster.catalog() as holder, holder.transaction():
-        holder.execute(f"LOCK {table} IN {mode} MODE")
-        yield
-
-
-def waiting(catalog, statement=""):
-    """The backends that wait for a lock in a statement that starts so."""
-    query = f"SELECT pid {OURS} AND wait_event_type = 'Lock' AND starts_with(query, %s)"
-    return [pid for (pid,) in catalog.rows(query, [statement])]
 
 
 @contextlib.contextmanager

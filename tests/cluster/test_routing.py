@@ -10,10 +10,8 @@ import pytest
 
 from support import wire
 from support.checks import eventually
-from support.load import ENDLESS, await_working, configure, ducklings, pid_of
+from support.load import ENDLESS, REPLICA, await_working, configure, ducklings, pid_of
 from support.processes import is_alive
-
-WHERE = "SELECT split_part(__md_duckling_id(), '.', -1)::INT"
 
 
 def ask(account, sql, **keys):
@@ -72,7 +70,7 @@ def test_a_crowd_at_all_nodes_fills_the_flock_evenly(cluster):
     reader = account.read_scaling()
     with ThreadPoolExecutor(12) as pool:
         sessions = list(pool.map(lambda node: reader.on(node).connect(), cluster.nodes * 4))
-    assert sorted(session.value(WHERE) for session in sessions) == sorted([*range(6)] * 2)
+    assert sorted(session.value(REPLICA) for session in sessions) == sorted([*range(6)] * 2)
     assert [name for name, _ in replicas(account)] == [f"rs.{n}" for n in range(6)]
     assert spread(account) == [2, 2, 2]
     assert len({session.info.backend_pid for session in sessions}) == 12
@@ -85,14 +83,14 @@ def test_a_hint_keeps_its_replica_through_any_node_until_its_ttl(cluster):
     for node in cluster.nodes:
         for number, hint in enumerate(["ann", "bob", "cy"]):
             with reader.on(node).connect(session_hint=hint) as person:
-                assert person.value(WHERE) == number
-            assert ask(reader.on(node), WHERE, session_hint=hint).json()["rows"] == [[number]]
+                assert person.value(REPLICA) == number
+            assert ask(reader.on(node), REPLICA, session_hint=hint).json()["rows"] == [[number]]
 
     with reader.connect(session_hint="di", dbinstance_inactivity_ttl="0s") as brief:
-        assert brief.value(WHERE) == 3
+        assert brief.value(REPLICA) == 3
     with cluster.catalog() as catalog:
         eventually(lambda: not catalog.rows("SELECT FROM hints WHERE hint = 'di'"))
-    assert reader.connect(session_hint="ed").value(WHERE) == 3
+    assert reader.connect(session_hint="ed").value(REPLICA) == 3
 
 
 def test_lost_and_stray_places_are_mended(cluster):
@@ -227,14 +225,14 @@ def test_replicas_spread_to_a_node_that_joins_but_hints_stay(start_cluster):
     hinted = replicas(account)[:2]
 
     cluster.add_node().start()
-    assert (staying.value(WHERE), leaving.value(WHERE)) == (2, 3)
+    assert (staying.value(REPLICA), leaving.value(REPLICA)) == (2, 3)
     leaving.close()
     eventually(lambda: ducklings(account)["rs.3"]["sessions"] == 0)
-    assert reader.connect().value(WHERE) == 3
+    assert reader.connect().value(REPLICA) == 3
     eventually(lambda: replicas(account) == [*hinted, ("rs.2", "node0"), ("rs.3", "node1")])
     for node in cluster.nodes:
-        assert reader.on(node).connect(session_hint="bob").value(WHERE) == 1
-    assert staying.value(WHERE) == 2
+        assert reader.on(node).connect(session_hint="bob").value(REPLICA) == 1
+    assert staying.value(REPLICA) == 2
 
 
 def test_a_drain_ends_only_its_own_sessions_and_lets_them_finish(start_cluster):

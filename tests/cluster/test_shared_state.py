@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from conftest import serving
 from support import wire
 from support.checks import eventually
 from support.client import run
@@ -15,11 +14,7 @@ from support.people import PASSWORD, found_organization, invite
 from support.sharing import Shared
 from support.syncing import LOOPBACK, link, workers
 
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("cluster"), *LOOPBACK, nodes=3) as cluster:
-        yield cluster
+SERVER_FLAGS = LOOPBACK
 
 
 @pytest.fixture

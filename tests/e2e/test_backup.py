@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import json
 import os
 import resource
 import shutil
@@ -15,26 +14,19 @@ import pytest
 from support import estate
 from support.checks import eventually, refused, repeating
 from support.client import run
+from support.noise import MB
 from support.paths import BROOD
+from support.upkeep import brood, failed_start, failure
 
 pytestmark = pytest.mark.one_machine("backs up a data folder")
 
-MIB = 1 << 20
 BULK = "SELECT hash(i) AS h FROM range({}) t(i)"
 
 
-def brood(*words):
-    return json.loads(run(BROOD, *words, "--json").stdout)
-
-
-def failure(*words):
-    done = run(BROOD, *words, check=False)
-    assert done.returncode == 1, done
-    return done.stdout + done.stderr
-
-
 def serve_failure(data):
-    return failure("serve", "--data", data, "--pg", "127.0.0.1:0", "--http", "127.0.0.1:0")
+    done = failed_start(data)
+    assert done.returncode == 1
+    return done.stderr
 
 
 def catalog(data, sql, *parameters):
@@ -56,10 +48,7 @@ def test_a_restored_server_is_equal(start_server, tmp_path):
     server = start_server()
     tokens = estate.populate(server)
     (server.data / "server.key").write_text("a key")
-    noted = (
-        "SELECT count(*) FROM md_information_schema.query_history WHERE query_text LIKE 'GRANT%'"
-    )
-    eventually(lambda: server.admin.connect().value(noted))
+    eventually(lambda: server.admin.connect().value(estate.NOTED))
     brood("backup", "--data", server.data, tmp_path / "backup")
     assert "it is a backup" in serve_failure(tmp_path / "backup")
     assert brood("check", tmp_path / "backup")["damage"] == []
@@ -70,7 +59,7 @@ def test_a_restored_server_is_equal(start_server, tmp_path):
     assert restored.admin.token == server.admin.token
     assert (restored.data / "server.key").read_text() == "a key"
     assert not list((tmp_path / "backup").glob("*.sqlite?*"))
-    assert restored.admin.connect().value(noted) == 1
+    assert restored.admin.connect().value(estate.NOTED) == 1
     estate.verify(restored, tokens)
 
 
@@ -80,15 +69,15 @@ def test_a_backup_is_incremental_and_lets_go_of_garbage(start_server, tmp_path):
     sql.execute("ALTER DATABASE my_db SET SNAPSHOT_RETENTION_DAYS = 0")
     sql.execute(f"CREATE TABLE big AS {BULK.format(2_000_000)}; CHECKPOINT")
     backup = ("backup", "--data", server.data, tmp_path / "backup")
-    assert brood(*backup)["read_bytes"] > 15 * MIB
+    assert brood(*backup)["read_bytes"] > 15 * MB
     assert brood(*backup)["read_bytes"] == 0
     sql.execute("CREATE TABLE small AS SELECT 1; CHECKPOINT")
-    assert 0 < brood(*backup)["read_bytes"] < 2 * MIB
+    assert 0 < brood(*backup)["read_bytes"] < 2 * MB
 
     sql.execute("DROP TABLE big")
     run(BROOD, "gc", "--data", server.data)
     brood(*backup)
-    assert space(tmp_path / "backup") < 4 * MIB
+    assert space(tmp_path / "backup") < 4 * MB
     assert brood("check", tmp_path / "backup")["damage"] == []
 
 
@@ -142,12 +131,12 @@ def test_an_interrupted_backup_or_restore_harms_nothing(start_server, tmp_path):
     before = brood("check", folder)
 
     sql.execute(f"INSERT INTO t {BULK.format(1_000_000)}")
-    for limit in (0, 8192, 1 * MIB, 5 * MIB):
+    for limit in (0, 8192, 1 * MB, 5 * MB):
         cut_short(limit, "backup", "--data", server.data, folder)
         assert brood("check", folder) == before
     brood("backup", "--data", server.data, folder)
 
-    cut_short(2 * MIB, "restore", folder, "--data", tmp_path / "data")
+    cut_short(2 * MB, "restore", folder, "--data", tmp_path / "data")
     assert "did not finish" in serve_failure(tmp_path / "data")
     brood("restore", folder, "--data", tmp_path / "data")
     restored = start_server(data=tmp_path / "data").admin.connect()

@@ -10,10 +10,10 @@ import pytest
 
 from support import wire
 from support.checks import eventually, refused
-from support.client import run
 from support.load import await_working, configure, ducklings, endless, pid_of, running
-from support.paths import BROOD
+from support.noise import MB
 from support.processes import is_alive
+from support.upkeep import failed_start
 
 pytestmark = pytest.mark.one_machine("shares out one machine's cores and memory")
 
@@ -21,7 +21,6 @@ pytestmark = pytest.mark.one_machine("shares out one machine's cores and memory"
 NARROW = ("--max-running", 1, "--cores", 1)
 MOST_TURNS = 4
 LIMIT = "SELECT parse_formatted_bytes(value) FROM duckdb_settings() WHERE name = 'memory_limit'"
-MEGABYTE = 1 << 20
 
 
 @contextlib.contextmanager
@@ -123,8 +122,8 @@ def test_memory_that_is_promised_is_not_promised_again(start_server):
     with second.connect() as connection:
         with endless(first):
             await_working(first, 1)
-            assert connection.value(LIMIT) < 410 * MEGABYTE
-        eventually(lambda: connection.value(LIMIT) > 1500 * MEGABYTE)
+            assert connection.value(LIMIT) < 410 * MB
+        eventually(lambda: connection.value(LIMIT) > 1500 * MB)
 
 
 @pytest.mark.heavy
@@ -133,7 +132,7 @@ def test_an_idle_duckling_gives_its_memory_back(start_server):
     configure(account, "giga")
     with account.connect() as connection:
         connection.execute("CREATE TEMP TABLE t AS SELECT hash(range) AS x FROM range(62000000)")
-        eventually(lambda: 0 < ducklings(account)["rw"]["memory_bytes"] < 256 * MEGABYTE)
+        eventually(lambda: 0 < ducklings(account)["rw"]["memory_bytes"] < 256 * MB)
         assert connection.value("SELECT count(x) FROM t") == 62000000
 
 
@@ -146,7 +145,7 @@ def test_idle_ducklings_are_stopped_when_memory_is_short(start_server):
     with idler.connect() as connection:
         connection.execute("CREATE TABLE t AS SELECT hash(range) AS x FROM range(17000000)")
         assert connection.value("SELECT count(*) FROM t WHERE x % 2 < 2") == 17000000
-        eventually(lambda: ducklings(idler)["rw"]["memory_bytes"] > 128 * MEGABYTE)
+        eventually(lambda: ducklings(idler)["rw"]["memory_bytes"] > 128 * MB)
     with newcomer.connect() as connection:
         assert connection.value("SELECT 1") == 1
     assert not is_alive(pid_of(idler, "rw"))
@@ -162,7 +161,7 @@ def test_an_idle_writer_drops_a_small_cache(connection, account):
     before = resident()
     connection.execute("".join(f"CREATE TABLE t{n} AS FROM range(1000);" for n in range(40)))
     connection.execute("CHECKPOINT")
-    eventually(lambda: resident() < before + 4 * MEGABYTE)
+    eventually(lambda: resident() < before + 4 * MB)
     assert connection.value("SELECT sum(range) FROM t39") == 499500
 
 
@@ -181,7 +180,7 @@ def test_the_kernel_stops_what_escapes_the_memory_limit(start_server):
     assert crowd[-1].query("SELECT length(repeat('x', 100000000))").ok().rows == [("100000000",)]
     limits = Path(f"/proc/{pid_of(account, 'rw')}/limits").read_text().splitlines()
     soft = {line[:26].strip(): line[26:].split()[0] for line in limits}
-    assert int(soft["Max data size"]) < 4096 * MEGABYTE and soft["Max file size"].isdigit()
+    assert int(soft["Max data size"]) < 4096 * MB and soft["Max file size"].isdigit()
     assert crowd[0].query("SELECT length(repeat('x', 4200000000))").sqlstate == "53200"
     assert crowd[0].query("SELECT 1").ok()
 
@@ -221,7 +220,7 @@ def test_ducklings_are_grouped_by_account_in_a_delegated_cgroup(start_server, tm
 
         eventually(lambda: groups() == expected)
     assert (tmp_path / "cgroup.subtree_control").read_text() == "+cpu +memory\n"
-    assert int((tmp_path / "ducklings/memory.max").read_text()) == 1024 * MEGABYTE
+    assert int((tmp_path / "ducklings/memory.max").read_text()) == 1024 * MB
 
 
 @pytest.mark.parametrize(
@@ -233,6 +232,4 @@ def test_ducklings_are_grouped_by_account_in_a_delegated_cgroup(start_server, tm
     ],
 )
 def test_impossible_resources_are_refused_at_the_start(tmp_path, flag, complaint):
-    ports = ("--pg=127.0.0.1:0", "--http=127.0.0.1:0")
-    done = run(BROOD, "serve", "--data", tmp_path, *ports, flag, check=False)
-    assert done.returncode != 0 and complaint in done.stderr
+    assert complaint in failed_start(tmp_path, flag).stderr

@@ -1,7 +1,6 @@
 """Data folders that earlier versions wrote. `make fixture` stores the present version's."""
 
 import json
-import sqlite3
 import tarfile
 
 import pytest
@@ -26,7 +25,5 @@ def test_a_stored_data_folder_opens(start_server, tmp_path, fixture):
 
 
 def test_the_present_version_has_one(server):
-    catalog = sqlite3.connect(server.data / "catalog.sqlite")
-    [(version,)] = catalog.execute("SELECT max(version) FROM migrations")
-    catalog.close()
+    [(version,)] = server.catalog_rows("SELECT max(version) FROM migrations")
     assert (FIXTURES / f"data-{version}.tar.xz").exists(), "run `make fixture`"

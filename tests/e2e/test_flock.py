@@ -7,20 +7,13 @@ import pytest
 
 from support import wire
 from support.checks import eventually, refused
-from support.load import configure, ducklings, pid_of
+from support.load import REPLICA, configure, ducklings, pid_of
 from support.processes import is_alive
 
-WHERE = "SELECT split_part(__md_duckling_id(), '.', -1)::INT"
 SETTINGS = (
     "SELECT list(value ORDER BY name) FROM duckdb_settings() "
     "WHERE name IN ('threads', 'memory_limit', 'max_temp_directory_size')"
 )
-
-
-def login_refusal(account, **keys):
-    with pytest.raises(wire.Refusal) as caught:
-        account.wire(**keys)
-    return caught.value.sqlstate
 
 
 @pytest.mark.threads
@@ -28,23 +21,23 @@ def test_people_get_a_replica_each_until_the_flock_is_full(account):
     configure(account, flock_size=3)
     reader = account.read_scaling()
     people = [reader.connect(session_hint=f"p{n}") for n in range(6)]
-    homes = [person.value(WHERE) for person in people]
+    homes = [person.value(REPLICA) for person in people]
     assert homes == [0, 1, 2, 0, 1, 2]
     for person in people:
         person.close()
     eventually(lambda: {d["status"] for d in ducklings(account).values()} == {"cooldown"})
     for n in reversed(range(6)):
         with reader.connect(f"md:my_db?session_name=p{n}") as again:
-            assert again.value(WHERE) == homes[n]
+            assert again.value(REPLICA) == homes[n]
 
 
 def test_a_pool_without_hints_spreads_and_reuses_idle_replicas(account):
     reader = account.read_scaling()
     pool = [reader.connect() for _ in range(4)]
-    assert [connection.value(WHERE) for connection in pool] == [0, 1, 2, 3]
+    assert [connection.value(REPLICA) for connection in pool] == [0, 1, 2, 3]
     pool.pop(2).close()
     eventually(lambda: ducklings(account)["rs.2"]["sessions"] == 0)
-    assert reader.connect().value(WHERE) == 2
+    assert reader.connect().value(REPLICA) == 2
 
 
 def test_a_full_flock_prefers_the_replica_with_fewest_sessions(account):
@@ -53,7 +46,7 @@ def test_a_full_flock_prefers_the_replica_with_fewest_sessions(account):
     busy = [reader.connect(session_hint="ann") for _ in range(2)]
     for name in ("bob", "cy", "di"):
         with reader.connect(session_hint=name) as person:
-            assert person.value(WHERE) == 1 != busy[0].value(WHERE)
+            assert person.value(REPLICA) == 1 != busy[0].value(REPLICA)
 
 
 def test_a_hint_keeps_its_replica_for_its_ttl(start_server):
@@ -64,8 +57,8 @@ def test_a_hint_keeps_its_replica_for_its_ttl(start_server):
     reader.connect(session_hint="soon", dbinstance_inactivity_ttl="300ms").close()
     eventually(lambda: list(ducklings(account)) == ["rs.0"])
     assert ducklings(account)["rs.0"]["hints"] == [{"hint": "stays", "sessions": 0}]
-    assert reader.connect(session_hint="new").value(WHERE) == 1
-    assert login_refusal(reader, dbinstance_inactivity_ttl="2d") == "22023"
+    assert reader.connect(session_hint="new").value(REPLICA) == 1
+    assert reader.login_refusal(dbinstance_inactivity_ttl="2d") == "22023"
 
 
 def test_a_smaller_flock_moves_hints_and_zero_turns_replicas_off(account):
@@ -74,9 +67,9 @@ def test_a_smaller_flock_moves_hints_and_zero_turns_replicas_off(account):
         reader.connect(session_hint=name).close()
     eventually(lambda: ducklings(account)["rs.1"]["sessions"] == 0)
     configure(account, flock_size=1)
-    assert reader.connect(session_hint="bob").value(WHERE) == 0
+    assert reader.connect(session_hint="bob").value(REPLICA) == 0
     configure(account, flock_size=0)
-    assert login_refusal(reader) == "53400"
+    assert reader.login_refusal() == "53400"
 
 
 def test_a_dead_replica_is_replaced_for_its_hint(account):
@@ -85,7 +78,7 @@ def test_a_dead_replica_is_replaced_for_its_hint(account):
     os.kill(pid_of(account, "rs.1"), signal.SIGKILL)
     assert wire.Refusal(bob.receive().body).sqlstate == "57P02"
     eventually(lambda: "rs.1" not in ducklings(account))
-    assert (ann.value(WHERE), reader.connect(session_hint="bob").value(WHERE)) == (0, 1)
+    assert (ann.value(REPLICA), reader.connect(session_hint="bob").value(REPLICA)) == (0, 1)
 
 
 def test_shutdown_waits_for_sessions_unless_it_terminates(account):
@@ -194,9 +187,9 @@ def test_ducklings_are_bounded_and_idle_ones_make_room(start_server):
     greedy, second, third = (server.account() for _ in range(3))
     reader = greedy.read_scaling()
     sessions = [reader.connect(), reader.connect()]
-    assert login_refusal(reader) == "53300"
+    assert reader.login_refusal() == "53300"
     sessions += [second.connect(), second.read_scaling().connect()]
-    assert login_refusal(third) == "53300"
+    assert third.login_refusal() == "53300"
     sessions.pop().close()
     eventually(lambda: ducklings(second)["rs.0"]["sessions"] == 0)
     assert third.connect().value("SELECT 1") == 1

@@ -12,29 +12,13 @@ import pytest
 
 from support import client, raw_http, wire
 from support.checks import eventually, refused
-from support.paths import BROOD
+from support.load import ENDLESS, pid_of
 from support.processes import is_alive
+from support.upkeep import failed_start
 
 pytestmark = pytest.mark.threads
 
 SSL_REQUEST = struct.pack("!II", 8, 80877103)
-ENDLESS = "SELECT sum(hash(range)) FROM range(1000000000000000000)"
-
-
-def login_error(account, database="my_db", **keys):
-    with pytest.raises(wire.Refusal) as caught:
-        account.wire(database, **keys)
-    return caught.value.sqlstate
-
-
-def serve(data, *flags, **variables):
-    ports = ["--pg", "127.0.0.1:0", "--http", "127.0.0.1:0"]
-    return client.run(BROOD, "serve", "--data", data, *ports, *flags, check=False, env=variables)
-
-
-def duckling_pid(server, name):
-    starts = [r for r in server.log_records() if r["event"] == "duckling started"]
-    return [r["pid"] for r in starts if r["duckling"] == name][-1]
 
 
 def test_the_first_start_makes_a_private_admin_token(server):
@@ -45,12 +29,12 @@ def test_the_first_start_makes_a_private_admin_token(server):
 
 def test_tokens_are_neither_stored_nor_logged(server, account):
     account.connect().close()
-    assert login_error(account.with_token(account.token + "x")) == "28P01"
+    assert account.with_token(account.token + "x").login_refusal() == "28P01"
     assert account.token.encode() not in server.records() + server.log().encode()
 
 
 def test_a_second_server_on_the_folder_is_refused(server, connection):
-    done = serve(server.nodes[0].data)
+    done = failed_start(server.nodes[0].data)
     assert (done.returncode, "in use by another server" in done.stderr) == (1, True)
     assert (server.nodes[0].data / "endpoints.json").exists()
     assert connection.value("SELECT 1") == 1
@@ -59,7 +43,7 @@ def test_a_second_server_on_the_folder_is_refused(server, connection):
 @pytest.mark.one_machine("starts its own server")
 def test_a_busy_port_is_named_and_the_next_start_still_welcomes(server, tmp_path):
     address = "{}:{}".format(*server.address)
-    done = serve(tmp_path / "data", "--pg", address)
+    done = failed_start(tmp_path / "data", "--pg", address)
     assert done.returncode == 1
     assert f"could not listen on {address}: Address already in use" in done.stderr
     assert not (tmp_path / "data" / "admin.token").exists()
@@ -76,8 +60,7 @@ def test_a_busy_port_is_named_and_the_next_start_still_welcomes(server, tmp_path
     ],
 )
 def test_a_bad_option_is_named(tmp_path, flags, complaint):
-    done = serve(tmp_path / "data", *flags)
-    assert done.returncode != 0
+    done = failed_start(tmp_path / "data", *flags)
     assert complaint in done.stderr
 
 
@@ -93,7 +76,10 @@ def test_flags_win_over_variables_and_those_over_the_file(start_server, tmp_path
         account.connect().execute("SELECT 'more than twenty bytes'")
 
     config.write_text("max_sql = 20\ncolour = red\n")
-    assert 'line 2: unknown option "colour"' in serve(tmp_path / "data", "--config", config).stderr
+    assert (
+        'line 2: unknown option "colour"'
+        in failed_start(tmp_path / "data", "--config", config).stderr
+    )
 
 
 @pytest.mark.parametrize("database", ["my_db", "MY_DB", "md:", "md:my_db?session_hint=a%20b", ""])
@@ -102,11 +88,11 @@ def test_the_ways_to_name_a_database(account, database):
 
 
 def test_bad_logins_get_their_sqlstates(account):
-    assert login_error(account.with_token("")) == "28P01"
-    assert login_error(account, "absent") == "3D000"
-    assert login_error(account, "md:my_db?colour=red") == "42704"
-    assert login_error(account, saas_mode="perhaps") == "22023"
-    assert login_error(account, "md:?session_hint") == "42601"
+    assert account.with_token("").login_refusal() == "28P01"
+    assert account.login_refusal("absent") == "3D000"
+    assert account.login_refusal("md:my_db?colour=red") == "42704"
+    assert account.login_refusal(saas_mode="perhaps") == "22023"
+    assert account.login_refusal("md:?session_hint") == "42601"
 
 
 @pytest.mark.parametrize(
@@ -143,14 +129,16 @@ def test_logins_are_limited_in_time_and_number(start_server):
 
     server = start_server("--max-connections", "1")
     with server.admin.wire():
-        assert login_error(server.admin) == "53300"
+        assert server.admin.login_refusal() == "53300"
 
 
 def test_a_cancel_needs_the_secret(server, account):
     with account.wire() as victim:
         victim.send(wire.query("SELECT count(*) FROM range(30000000) WHERE hash(range) % 2 = 0"))
         with socket.create_connection(server.address) as forger:
-            forger.sendall(struct.pack("!II", 16, 80877102) + victim.cancel_key[:4] + b"\0\0\0\0")
+            forger.sendall(
+                struct.pack("!II", 16, wire.CANCEL_REQUEST) + victim.cancel_key[:4] + b"\0\0\0\0"
+            )
             assert forger.recv(1) == b""
         assert victim.exchange().tags == ["SELECT 1"]
 
@@ -165,7 +153,7 @@ def test_beyond_loopback_tls_is_required_and_self_signed(start_server):
     account = server.account()
 
     assert server.url.startswith("https://")
-    assert login_error(account) == "28000"
+    assert account.login_refusal() == "28000"
     verified = client.connect(f"{account.conninfo()} sslmode=verify-full sslrootcert={certificate}")
     text = "x" * 3_000_000
     assert verified.rows("SELECT %s FROM range(3)", [text]) == [(text,)] * 3
@@ -179,7 +167,7 @@ def test_beyond_loopback_tls_is_required_and_self_signed(start_server):
 
 def test_a_bad_certificate_is_named(tmp_path):
     (tmp_path / "junk.pem").write_text("junk")
-    done = serve(
+    done = failed_start(
         tmp_path / "data", "--tls-cert", tmp_path / "junk.pem", "--tls-key", tmp_path / "junk.pem"
     )
     assert done.returncode == 1
@@ -207,7 +195,7 @@ def test_a_dead_duckling_gives_a_clean_fatal_and_is_replaced(server, account, co
     with account.wire() as streaming:
         streaming.send(wire.query("SELECT range, 'some text' FROM range(1000000000000)"))
         assert streaming.receive().kind == "T"
-        os.kill(duckling_pid(server, f"{account.name}.rw"), signal.SIGKILL)
+        os.kill(pid_of(account, "rw"), signal.SIGKILL)
         assert streaming.exchange(until="E").sqlstate == "57P02"
     assert account.connect().value("FROM t") == 1
 
@@ -225,7 +213,7 @@ def test_an_idle_duckling_stops_and_starts_again(start_server):
     server = start_server("--cooldown", "0s")
     with server.admin.connect() as connection:
         connection.execute("CREATE TABLE t AS SELECT 1 AS x")
-        pid = duckling_pid(server, "admin.rw")
+        pid = pid_of(server.admin, "rw")
     eventually(lambda: not is_alive(pid))
     assert server.admin.connect().value("FROM t") == 1
 
@@ -237,7 +225,7 @@ def test_a_shutdown_lets_a_transaction_finish(start_server):
 
     server.process.terminate()
     assert idle.exchange(until="E").sqlstate == "57P01"
-    assert login_error(server.admin) == "57P03"
+    assert server.admin.login_refusal() == "57P03"
     assert working.query("COMMIT").tags == ["COMMIT"]
     assert server.process.wait() == 0
 
@@ -257,8 +245,7 @@ def test_an_interrupted_upload_leaves_nothing(server, account):
     before = server.upload_files()
     with raw_http.connect(server) as link:
         link.sendall(
-            f"POST /v1/uploads?name=a.csv HTTP/1.1\r\nHost: x\r\nContent-Length: 1000\r\n"
-            f"Authorization: Bearer {account.token}\r\n\r\nx\n1\n".encode()
+            raw_http.head(account, "/v1/uploads?name=a.csv", "Content-Length: 1000") + b"x\n1\n"
         )
         eventually(lambda: server.upload_files() - before)
     eventually(lambda: server.upload_files() <= before)

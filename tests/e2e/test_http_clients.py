@@ -9,9 +9,8 @@ import pytest
 from conftest import serving
 from support import raw_http
 from support.checks import eventually
+from support.load import ENDLESS
 from support.processes import cpu_seconds
-
-ENDLESS = "SELECT count(*) FROM range(1e15::BIGINT) WHERE hash(range) = 1"
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ import pytest
 from conftest import NODES
 from support import raw_http, wire
 from support.checks import eventually, refused
+from support.noise import MB
 
-MB = 1 << 20
 pytestmark = pytest.mark.heavy
 
 

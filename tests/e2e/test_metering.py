@@ -2,14 +2,13 @@
 
 import csv
 import datetime
-import os
-from pathlib import Path
 
 import pytest
 from psycopg.rows import dict_row
 
 from support.checks import eventually, refused
 from support.load import ENDLESS, await_working, endless, pid_of, running
+from support.processes import cpu_seconds
 
 HISTORY = "md_information_schema.query_history"
 WORK = "SELECT sum(hash(range)) FROM range(30000000)"
@@ -161,24 +160,19 @@ def test_pg_cancel_backend(server, account, connection):
         assert client.exchange().sqlstate == "57014"
 
 
-def kernel_cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def test_cpu_time_is_the_kernels_count_and_goes_to_the_query_that_used_it(account, connection):
     with account.read_scaling().connect() as replica:
         pid = pid_of(account, "rs.0")
-        idle = kernel_cpu_seconds(pid)
+        idle = cpu_seconds(pid)
         replica.execute(WORK)
-        before = kernel_cpu_seconds(pid)
+        before = cpu_seconds(pid)
         charged = entry(connection, WORK)["cpu_time"].total_seconds()
         [(billed, queries)] = connection.rows(
             "SELECT sum(cpu_seconds), sum(queries) FROM md_information_schema.compute_usage "
             "WHERE is_read_scaling"
         )
         tick = 0.02  # /proc rounds user and system time down
-        assert before - idle - tick <= billed <= kernel_cpu_seconds(pid) + tick and queries == 1
+        assert before - idle - tick <= billed <= cpu_seconds(pid) + tick and queries == 1
         assert (before - idle - tick) * 0.8 <= charged <= billed + tick
 
 

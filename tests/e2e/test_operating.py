@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 from support import client, raw_http
+from support.certificates import certify
 from support.checks import eventually
 
 
@@ -52,21 +53,10 @@ def test_metrics_follow_the_work(start_server):
     )
 
 
-def make_certificate(folder):
-    client.run(
-        *("openssl", "req", "-x509", "-noenc", "-newkey", "ec", "-subj", "/CN=test"),
-        *("-pkeyopt", "ec_paramgen_curve:P-256", "-addext", "subjectAltName=IP:127.0.0.1"),
-        *("-out", folder / "cert", "-keyout", folder / "key"),
-    )
-    return (folder / "cert").read_text()
-
-
 def test_the_consoles_cookie_is_confined_to_tls(start_server, tmp_path):
-    make_certificate(tmp_path)
-    server = start_server(
-        "--tls-cert", tmp_path / "cert", "--tls-key", tmp_path / "key", apart=False
-    )
-    server.trust(tmp_path / "cert")
+    file, key = certify(tmp_path)
+    server = start_server("--tls-cert", file, "--tls-key", key, apart=False)
+    server.trust(file)
     reply = server.admin.http("POST", "/v1/session/token", headers={"Brood-Console": "1"})
     cookie = reply.headers["Set-Cookie"]
     assert cookie.startswith("__Host-") and cookie.endswith("; Secure")
@@ -92,15 +82,15 @@ def test_sighup_reloads_the_certificate_on_both_ports(start_server, tmp_path):
         except (psycopg.OperationalError, ssl.SSLError):
             return False
 
-    first = make_certificate(tmp_path)
-    server = start_server(
-        "--tls-cert", tmp_path / "cert", "--tls-key", tmp_path / "key", apart=False
-    )
+    file, key = certify(tmp_path)
+    first = file.read_text()
+    server = start_server("--tls-cert", file, "--tls-key", key, apart=False)
     assert serves(first)
     session = server.admin.connect()
     link = server.tls.wrap_socket(raw_http.connect(server), server_hostname="127.0.0.1")
 
-    second = make_certificate(tmp_path)
+    certify(tmp_path)
+    second = file.read_text()
     reload(server, "certificate reloaded")
     eventually(lambda: serves(second))
     assert session.value("SELECT 1") == 1
@@ -108,7 +98,7 @@ def test_sighup_reloads_the_certificate_on_both_ports(start_server, tmp_path):
     assert raw_http.reply(link).status == 200
     link.close()
 
-    (tmp_path / "cert").write_text(first)  # which does not go with the key
+    file.write_text(first)  # which does not go with the key
     reload(server, "certificate not reloaded")
     assert serves(second)
 

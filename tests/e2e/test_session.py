@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from support.checks import eventually, refused
+from support.load import ENDLESS
 from support.wire import (
     SYNC,
     bind,
@@ -16,8 +17,6 @@ from support.wire import (
     parse,
     query,
 )
-
-ENDLESS = "SELECT count(*) FROM range(1000000000000) t(x) WHERE hash(x) = 1"
 
 
 @pytest.fixture

@@ -6,25 +6,10 @@ import psycopg
 import pytest
 
 from support.checks import refused
+from support.people import found_organization, hire
 from support.sharing import TABLES, Shared, missing, quoted
 
 names = (f"name{n}" for n in itertools.count())
-
-
-def found(server):
-    """The admin of a new organization."""
-    body = {"name": next(names), "admin_username": "boss"}
-    admin = server.admin.with_token(server.admin.api("POST", "/v1/organizations", body)["token"])
-    admin.name = "boss"
-    return admin
-
-
-def member_of(admin):
-    name = next(names)
-    admin.api("POST", "/v1/users", {"username": name})
-    member = admin.with_token(admin.mint(name)["token"])
-    member.name = name
-    return member
 
 
 def can_attach(account, url):
@@ -42,7 +27,7 @@ def offered(account):
 
 def test_access_and_visibility_change_under_one_url(server):
     shared = Shared(server)
-    grantee, colleague, outsider = server.account(), server.account(), found(server)
+    grantee, colleague, outsider = server.account(), server.account(), found_organization(server)[1]
     shared.owner.execute(f"GRANT READ ON SHARE s TO USER {grantee.name}")
     for access, visibility, readers, listed in [
         ("RESTRICTED", "DISCOVERABLE", [grantee], [grantee]),
@@ -170,7 +155,7 @@ def test_an_admin_can_take_access_away_but_not_give_it(server):
         with refused("42501"):
             admin.execute(statement)
     with refused("42704"):
-        found(server).connect().execute(f"DROP SHARE {share}")
+        found_organization(server)[1].connect().execute(f"DROP SHARE {share}")
 
     admin.execute(f"REVOKE READ ON SHARE {share} FROM {guest.name}")
     with missing():
@@ -183,8 +168,8 @@ def test_an_admin_can_take_access_away_but_not_give_it(server):
 
 
 def test_forbidding_unrestricted_shares_cuts_off_outsiders(server):
-    admin = found(server)
-    member, outsider = member_of(admin), server.account().connect()
+    _, admin = found_organization(server)
+    member, outsider = hire(admin), server.account().connect()
     owner = member.connect()
     owner.execute("CREATE TABLE t AS SELECT 1 AS x")
     url = owner.value("CREATE SHARE s (ACCESS UNRESTRICTED)")

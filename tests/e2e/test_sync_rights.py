@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.certificates import certify
 from support.checks import eventually
 from support.client import run
 from support.command import brood
@@ -14,7 +15,7 @@ from support.paths import BROOD
 from support.people import invite
 from support.postgres import Postgres
 from support.sharing import Shared
-from support.syncing import LOOPBACK, Sync, certify, link, options_for, workers
+from support.syncing import LOOPBACK, Sync, link, options_for, workers
 
 ENDLESS = "SELECT range AS n, 0::BIGINT AS tie FROM range(100000000000)"
 SERVER_FLAGS = LOOPBACK

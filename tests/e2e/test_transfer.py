@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.checks import eventually, refused
-from support.client import run
+from support.command import brood
 from support.paths import BROOD
 from support.stock import stock
 
@@ -67,11 +67,6 @@ FACTS = {
         ("sums",),
     ],
 }
-
-
-def brood(account, *words, check=True):
-    env = {"BROOD_URL": account.server.url, "BROOD_TOKEN": account.token}
-    return run(BROOD, *words, env=env, check=check)
 
 
 def failure(account, *words):

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from support.checks import refused
+from support.load import pid_of
 from support.sharing import Shared, quoted
 
 WRITE = "WRITE ON SHARE s"
@@ -33,11 +34,6 @@ def until_serialized(connection, transaction):
             failures += "another writer" in str(error)
             assert failures < 100, "a writer starves"
             connection.execute("ROLLBACK")
-
-
-def pid_of(server, account):
-    started = [r for r in server.log_records() if r.get("duckling") == f"{account.name}.rw"]
-    return started[-1]["pid"]
 
 
 @pytest.mark.threads
@@ -229,7 +225,7 @@ def test_the_lease_outlives_its_holder(start_server, fate):
     holder = guest.connect()
     holder.execute("UPDATE d.open SET x = 2")
     holder.execute("BEGIN; UPDATE d.open SET x = 100")
-    os.kill(pid_of(server, guest), fate)
+    os.kill(pid_of(guest, "rw"), fate)
     shared.owner.execute("UPDATE open SET x = x + 1")
     with pytest.raises(psycopg.OperationalError):
         holder.execute("COMMIT")

@@ -11,11 +11,11 @@ import yaml
 from conftest import backends
 from kubernetes import CHART, ControlPlane, Namespace, Pod
 from support import client
+from support.certificates import certify
 from support.checks import eventually
 from support.cluster import Cluster
 from support.paths import BROOD, ROOT
 from support.s3 import KEY_ID, SECRET
-from support.syncing import certify
 
 serial = itertools.count(1)
 

@@ -9,10 +9,11 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from support.certificates import certify
 from support.checks import eventually
 from support.command import brood
 from support.s3 import KEY_ID, S3, SECRET
-from support.syncing import LOOPBACK, Sync, certify, workers
+from support.syncing import LOOPBACK, Sync, workers
 
 serial = itertools.count(1)
 

@@ -2,7 +2,6 @@
 
 import io
 import json
-import sqlite3
 import sys
 import tarfile
 import tempfile
@@ -10,6 +9,9 @@ from pathlib import Path
 
 from .checks import refused
 from .server import Account, Server
+
+# Counts a statement of populate() in the query history.
+NOTED = "SELECT count(*) FROM md_information_schema.query_history WHERE query_text LIKE 'GRANT%'"
 
 
 def populate(server: Server) -> dict[str, str]:
@@ -66,9 +68,7 @@ def write_fixture(fixtures: Path) -> None:
         server = Server(Path(scratch)).start()
         try:
             tokens = json.dumps(populate(server)).encode()
-            catalog = sqlite3.connect(server.data / "catalog.sqlite")
-            [(version,)] = catalog.execute("SELECT max(version) FROM migrations")
-            catalog.close()
+            [(version,)] = server.catalog_rows("SELECT max(version) FROM migrations")
         finally:
             server.kill()
         with tarfile.open(fixtures / f"data-{version}.tar.xz", "w:xz") as archive:

@@ -1,4 +1,4 @@
-"""Statements that run until they are stopped, and what the server shows of them."""
+"""Ducklings and the statements at work in them, as the server shows them."""
 
 import contextlib
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from .checks import eventually
 from .server import Account, Service
 
 ENDLESS = "SELECT sum(hash(range)) FROM range(10000000000000)"
+REPLICA = "SELECT split_part(__md_duckling_id(), '.', -1)::INT"  # its number in the flock
 
 
 @contextlib.contextmanager

@@ -302,6 +302,14 @@ class Account:
         raw = wire.Client(self.server.address)
         return raw.log_in(self.token, user=self.name, database=database, **options)
 
+    def login_refusal(self, database: str = "my_db", **keys: object) -> str:
+        """The SQLSTATE of a login that must fail."""
+        try:
+            self.wire(database, **keys).close()
+        except wire.Refusal as refusal:
+            return refusal.sqlstate
+        raise AssertionError("the login succeeded")
+
     def psql(
         self, *arguments: str, database: str = "my_db", stdin: str = "", check: bool = True
     ) -> subprocess.CompletedProcess[str]:

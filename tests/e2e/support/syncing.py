@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from .checks import eventually
-from .client import run
 from .network import HOSTS
 from .postgres import Postgres
 from .server import Account, Service
@@ -83,13 +82,3 @@ def workers(server: Service) -> list[int]:
             return False
 
     return [pid for pid in server.pids() if is_worker(pid)]
-
-
-def certify(folder: Path) -> tuple[Path, Path]:
-    """A certificate for 127.0.0.1 alone, and its key."""
-    certificate, key = folder / "certificate.pem", folder / "key.pem"
-    run(
-        *("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=far"),
-        *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate),
-    )
-    return certificate, key
