@@ -12,7 +12,7 @@ import pytest
 
 from support import client, raw_http, wire
 from support.checks import eventually, refused
-from support.load import ENDLESS, pid_of
+from support.load import ENDLESS, await_working, pid_of
 from support.processes import is_alive
 from support.upkeep import failed_start
 
@@ -76,10 +76,8 @@ def test_flags_win_over_variables_and_those_over_the_file(start_server, tmp_path
         account.connect().execute("SELECT 'more than twenty bytes'")
 
     config.write_text("max_sql = 20\ncolour = red\n")
-    assert (
-        'line 2: unknown option "colour"'
-        in failed_start(tmp_path / "data", "--config", config).stderr
-    )
+    done = failed_start(tmp_path / "data", "--config", config)
+    assert 'line 2: unknown option "colour"' in done.stderr
 
 
 @pytest.mark.parametrize("database", ["my_db", "MY_DB", "md:", "md:my_db?session_hint=a%20b", ""])
@@ -237,6 +235,7 @@ def test_a_shutdown_does_not_wait_for_ever(start_server):
     server = start_server("--drain-timeout", "100ms")
     with server.admin.wire() as busy:
         busy.send(wire.query(ENDLESS))
+        await_working(server.admin, 1)
         server.stop()
         assert busy.exchange(until="E").sqlstate == "57P01"
 

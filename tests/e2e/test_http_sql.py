@@ -164,16 +164,12 @@ def test_no_state_passes_between_calls(account):
     ):
         answer(account, sql)
         assert answer(account, probe)["rows"] == fresh, sql
-    assert (
-        len(
-            {
-                value(account, "SELECT random()")
-                for _ in range(2)
-                if answer(account, "SELECT setseed(0.5)")
-            }
-        )
-        == 2
-    )
+
+    def draw_after_seed():
+        answer(account, "SELECT setseed(0.5)")
+        return value(account, "SELECT random()")
+
+    assert draw_after_seed() != draw_after_seed()
 
 
 def test_kept_session_does_not_outlive_its_database(account, connection):

@@ -250,6 +250,15 @@ def test_an_upload_is_loaded_only_by_its_owner(server, account, tmp_path):
     assert account.http("POST", "/v1/uploads/load", request | {"dates": "ymd"}).status == 400
 
 
+def test_only_its_owner_deletes_an_upload(server, account, connection):
+    upload = account.api("POST", "/v1/uploads?name=a.csv", b"n\n1\n")
+    place = {"path": upload["path"]}
+    assert server.account().http("POST", "/v1/uploads/delete", place).status == 404
+    assert connection.rows(f"FROM '{upload['path']}'") == [(1,)]
+    account.api("POST", "/v1/uploads/delete", place)
+    assert account.http("POST", "/v1/uploads/inspect", place).status == 404
+
+
 def test_sql_reads_local_files_as_load_does(account, connection, tmp_path):
     file = tmp_path / "orders.csv"
     file.write_text("Orders\n\n" + GERMAN)

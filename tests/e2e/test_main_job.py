@@ -8,8 +8,8 @@ import threading
 import psycopg
 import pytest
 
-from support import wire
 from support.checks import eventually, refused
+from support.load import await_working, endless
 
 TOTALS = "SELECT count(*), sum(delay) FROM flights.flights"
 FLIGHT_TOTALS = [(3_000_000, 20_003_603)]
@@ -111,8 +111,8 @@ def test_accounts_are_apart(server, account, connection, tmp_path):
 
 
 def test_sessions_of_one_duckling_run_side_by_side(account, connection):
-    with account.wire() as busy:
-        busy.send(wire.query("SELECT sum(hash(range)) FROM range(1000000000000000000)"))
+    with endless(account):
+        await_working(account, 1)
         assert connection.value("SELECT 42") == 42
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from support.checks import refused
 from support.client import run
+from support.load import ENDLESS, await_working
 from support.paths import BROOD
 from support.people import PASSWORD, found_organization, hire, invite
 
@@ -264,7 +265,8 @@ def test_suspension_ends_running_statements_and_can_be_undone(server, boss):
     session.execute("BEGIN; INSERT INTO sales.t VALUES (2)")
     replica = leaver.with_token(leaver.mint(token_type="read_scaling")["token"]).connect()
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        endless = pool.submit(replica.execute, "SELECT sum(hash(i)) FROM range(1e15::BIGINT) t(i)")
+        endless = pool.submit(replica.execute, ENDLESS)
+        await_working(leaver, 1)
         boss.api("POST", f"/v1/users/{leaver.name}/suspend")
         assert isinstance(endless.exception(), psycopg.Error)
     with refused("28P01", "suspended"):

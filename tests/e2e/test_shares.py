@@ -40,7 +40,7 @@ def test_access_and_visibility_change_under_one_url(server):
         for account in grantee, colleague, outsider:
             assert can_attach(account, shared.url) == (account in readers), access
             assert (shared.url in offered(account)) == (account in listed), (access, visibility)
-    assert shared.url not in offered(shared.account)
+        assert shared.url not in offered(shared.account)
 
 
 def test_update_modes(server):

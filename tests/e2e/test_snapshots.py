@@ -76,9 +76,9 @@ def test_every_commit_can_be_found_by_its_time(start_server):
 def test_the_state_found_after_a_crash_has_a_time(start_server):
     server = start_server()
     account = server.account()
-    account.connect().execute("CREATE TABLE t AS SELECT 1 AS x").connection.execute(
-        "UPDATE t SET x = 2"
-    )
+    sql = account.connect()
+    sql.execute("CREATE TABLE t AS SELECT 1 AS x")
+    sql.execute("UPDATE t SET x = 2")
     server.kill()
     down = datetime.datetime.now(datetime.UTC)
     server.start()

@@ -270,12 +270,3 @@ def test_command_line(server, account, connection, customer):
     for verb in ("archive", "unarchive", "delete"):
         sync(verb, "back")
     assert "target" not in sync("list").stdout
-
-
-def test_only_its_owner_deletes_an_upload(account, connection, customer):
-    upload = account.api("POST", "/v1/uploads?name=a.csv", b"n\n1\n")
-    place = {"path": upload["path"]}
-    assert customer.http("POST", "/v1/uploads/delete", place).status == 404
-    assert connection.rows(f"FROM '{upload['path']}'") == [(1,)]
-    account.api("POST", "/v1/uploads/delete", place)
-    assert account.http("POST", "/v1/uploads/inspect", place).status >= 400

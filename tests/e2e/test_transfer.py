@@ -8,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from support.checks import eventually, refused
@@ -317,7 +318,7 @@ def test_an_import_counts_against_the_storage_quota(start_server, tmp_path):
 def test_sql_cannot_use_the_file_of_a_transfer(account, connection):
     export(account)
     for sql in ("COPY (SELECT 1) TO '{}'", "ATTACH '{}' AS x", "FROM read_csv('{}')"):
-        with pytest.raises(Exception, match=r"(?i)permission|not supported|cannot|no files"):
+        with pytest.raises(psycopg.Error, match=r"(?i)permission|not supported|cannot|no files"):
             connection.execute(sql.format("/brood/volumes/lent"))
 
 

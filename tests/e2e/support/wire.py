@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 PROTOCOL_3_0 = 196608
 CANCEL_REQUEST = 80877102
-TEXT, BINARY = 0, 1
 
 
 def frame(kind: str, body: bytes = b"") -> bytes:
@@ -72,7 +71,7 @@ def close_portal(name: str = "") -> bytes:
     return frame("C", b"P" + strings(name))
 
 
-SYNC, FLUSH, TERMINATE = frame("S"), frame("H"), frame("X")
+SYNC, FLUSH = frame("S"), frame("H")
 
 
 class Message(NamedTuple):
