@@ -41,31 +41,15 @@ static struct tunnel *exchange(struct cluster *cluster, const struct id *node, c
     return tunnel;
 }
 
-static bool take_answer(struct frame *answer, struct message *reply, struct error *err)
-{
-    bool ok = answer->kind == FRAME_REPLY || message_to_error(&answer->message, err);
-    if (ok && reply)
-        *reply = answer->message;
-    else
-        message_clear(&answer->message);
-    return ok;
-}
-
-enum persistence {
-    ONCE,
-    WHILE_SERVING,
-    UNTIL_LEAVING,
-};
-
 /* Returns whether an answer came. */
 static bool insist(struct cluster *cluster, const struct id *node, const char *verb,
-                   const struct message *request, enum persistence persistence,
+                   const struct message *request, enum cluster_persistence persistence,
                    struct frame *answer, struct error *err)
 {
     struct tunnel *tunnel;
     while (!(tunnel = exchange(cluster, node, verb, request, answer, err))) {
-        if (persistence == ONCE || error_is(err, SQLSTATE_CRASH_SHUTDOWN) ||
-            (persistence == WHILE_SERVING && !cluster_is_serving(cluster, err)) ||
+        if (persistence == CLUSTER_ONCE || error_is(err, SQLSTATE_CRASH_SHUTDOWN) ||
+            (persistence == CLUSTER_WHILE_SERVING && !cluster_is_serving(cluster, err)) ||
             !cluster_pause(cluster, RETRY_PAUSE))
             return false;
     }
@@ -79,12 +63,13 @@ static bool refuse_alone(struct error *err)
 }
 
 bool cluster_call(struct cluster *cluster, const struct id *node, const char *verb,
-                  struct message request, struct message *reply, struct error *err)
+                  struct message request, enum cluster_persistence persistence,
+                  struct message *reply, struct error *err)
 {
     struct frame answer;
     bool ok = (cluster || refuse_alone(err)) &&
-              insist(cluster, node, verb, &request, WHILE_SERVING, &answer, err) &&
-              take_answer(&answer, reply, err);
+              insist(cluster, node, verb, &request, persistence, &answer, err) &&
+              frame_take_answer(&answer, reply, err);
     message_clear(&request);
     return ok;
 }
@@ -95,7 +80,7 @@ struct question {
     struct id node;
     const char *verb;
     struct message request;
-    enum persistence persistence;
+    enum cluster_persistence persistence;
 
     struct message reply;
     bool failed;
@@ -109,7 +94,7 @@ static void ask(void *argument)
     struct frame answer;
     if (insist(question->cluster, &question->node, question->verb, &question->request,
                question->persistence, &answer, err))
-        question->failed = !take_answer(&answer, &question->reply, err);
+        question->failed = !frame_take_answer(&answer, &question->reply, err);
     else
         question->failed = !error_is(err, SQLSTATE_CRASH_SHUTDOWN);
     message_clear(&question->request);
@@ -117,11 +102,11 @@ static void ask(void *argument)
 
 /* Returns false for this node's own row. */
 static bool pose(struct question *question, struct cluster *cluster, const json_t *member,
-                 const char *verb, const json_t *body, enum persistence persistence)
+                 const char *verb, const json_t *body, enum cluster_persistence persistence)
 {
     *question = (struct question){cluster,     field_id(member, "id"), verb, MESSAGE_EMPTY,
                                   persistence, .reply = MESSAGE_EMPTY};
-    if (text_equal(field_text(member, "public_key"), tunnels_key(cluster->tunnels)))
+    if (roster_is_self(cluster, member))
         return false;
     question->request.body = json_deep_copy(body);
     return true;
@@ -141,7 +126,8 @@ json_t *cluster_ask_all(struct cluster *cluster, const char *verb, const json_t 
     struct question *questions = memory_new(count + 1, sizeof *questions);
     struct pool *threads = pool_new(MOST_ASKED_AT_ONCE);
     for (size_t i = 0; i < count; i++) {
-        if (pose(&questions[i], cluster, json_array_get(roster, i), verb, body, UNTIL_LEAVING))
+        if (pose(&questions[i], cluster, json_array_get(roster, i), verb, body,
+                 CLUSTER_UNTIL_LEAVING))
             pool_run(threads, ask, &questions[i]);
     }
     pool_free(threads);
@@ -194,7 +180,7 @@ void cluster_tell_all(struct cluster *cluster, const char *verb, const json_t *b
     const json_t *member;
     json_array_foreach (roster, i, member) {
         struct question *question = memory_new(1, sizeof *question);
-        if (!pose(question, cluster, member, verb, body, ONCE) ||
+        if (!pose(question, cluster, member, verb, body, CLUSTER_ONCE) ||
             !cluster_run(cluster, ask_and_forget, question))
             forget(question);
     }
@@ -254,5 +240,5 @@ bool cluster_dial(struct cluster *cluster, const struct id *node, const char *ve
         message_clear(&answer.message);
         return false;
     }
-    return take_answer(&answer, reply, err);
+    return frame_take_answer(&answer, reply, err);
 }

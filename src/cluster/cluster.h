@@ -74,11 +74,18 @@ uint64_t cluster_departures(const struct cluster *cluster);
 struct id cluster_leader(struct cluster *cluster);
 bool cluster_is_leader(struct cluster *cluster);
 
-/* Asks another node, and keeps trying while that is a member; one that stays out of reach is
- * expelled. Fails with the server's error, or with 57P02 once the node has gone. Clears `request`.
- * `reply` may be NULL. */
+/* How long to keep trying a member that cannot be reached. One that stays so is expelled. */
+enum cluster_persistence {
+    CLUSTER_ONCE,          /* then 08006 */
+    CLUSTER_WHILE_SERVING, /* while this node has its lease */
+    CLUSTER_UNTIL_LEAVING,
+};
+
+/* Asks another node. Fails with the server's error, or with 57P02 once the node has gone. Clears
+ * `request`. `reply` may be NULL. */
 MUST_USE bool cluster_call(struct cluster *cluster, const struct id *node, const char *verb,
-                           struct message request, struct message *reply, struct error *err);
+                           struct message request, enum cluster_persistence persistence,
+                           struct message *reply, struct error *err);
 
 /* Asks every other node at once. On return each has answered or has stopped serving. The result has
  * the body of each answer under its node's id, and the caller owns it. It is NULL if one of them

@@ -75,6 +75,9 @@ MUST_USE json_t *roster_read(struct cluster *cluster, struct error *err);
 MUST_USE json_t *roster_find(struct cluster *cluster, const char *column, const char *value,
                              struct error *err);
 
+/* By its key, so also the row of a lease that this node has lost. */
+bool roster_is_self(const struct cluster *cluster, const json_t *member);
+
 /* A thread: keeps the roster fresh, and deletes the rows whose lease has run out. */
 void roster_watch(void *cluster);
 

@@ -27,8 +27,7 @@ bool reach_anyone(struct cluster *cluster, const struct id *except)
     size_t tried = 0;
     for (size_t i = json_array_size(roster); i-- > 0 && tried < MOST_WITNESSES;) {
         const json_t *member = json_array_get(roster, i);
-        if (text_equal(field_text(member, "id"), except->text) ||
-            text_equal(field_text(member, "public_key"), tunnels_key(cluster->tunnels)))
+        if (text_equal(field_text(member, "id"), except->text) || roster_is_self(cluster, member))
             continue;
         struct error ignored;
         struct tunnel *tunnel = reach_dial(cluster, member, &ignored);

@@ -20,6 +20,11 @@ json_t *roster_get(struct cluster *cluster)
     return roster;
 }
 
+bool roster_is_self(const struct cluster *cluster, const json_t *member)
+{
+    return text_equal(field_text(member, "public_key"), tunnels_key(cluster->tunnels));
+}
+
 static json_t *row_with(const json_t *roster, const char *column, const char *value)
 {
     size_t i;

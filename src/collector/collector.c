@@ -156,7 +156,8 @@ static bool run_at_leader(struct cluster *cluster, struct collection *outcome, s
 {
     struct id leader = cluster_leader(cluster);
     struct message reply = MESSAGE_EMPTY;
-    bool ok = cluster_call(cluster, &leader, "collect", MESSAGE_EMPTY, &reply, err);
+    bool ok = cluster_call(cluster, &leader, "collect", MESSAGE_EMPTY, CLUSTER_WHILE_SERVING,
+                           &reply, err);
     *outcome = (struct collection){(uint64_t)field_integer(reply.body, "freed_bytes"),
                                    (size_t)field_integer(reply.body, "busy_databases")};
     message_clear(&reply);

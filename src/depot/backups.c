@@ -2,7 +2,7 @@
  * `backups`. If it is too late with that, it may find data missing, and fails. */
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/thread.h"
+#include "base/rota.h"
 #include "depot/internal.h"
 
 #define LIFETIME MINUTE
@@ -10,10 +10,7 @@
 struct renewal {
     struct catalog_pool *catalogs;
     struct id id;
-    struct pool *thread;
-    pthread_mutex_t mutex;
-    pthread_cond_t ended;
-    bool has_ended;
+    struct rota *rota;
 };
 
 static bool renew(const struct renewal *renewal, struct error *err)
@@ -28,16 +25,10 @@ static bool renew(const struct renewal *renewal, struct error *err)
     return ok;
 }
 
-static void keep_renewing(void *argument)
+static void renew_again(void *renewal)
 {
-    struct renewal *renewal = argument;
     struct error made_up_for_next_time;
-    pthread_mutex_lock(&renewal->mutex);
-    while (!renewal->has_ended) {
-        if (!clock_wait(&renewal->ended, &renewal->mutex, clock_steady() + LIFETIME / 6))
-            renew(renewal, &made_up_for_next_time);
-    }
-    pthread_mutex_unlock(&renewal->mutex);
+    renew(renewal, &made_up_for_next_time);
 }
 
 static bool check_none(struct depot *depot, struct error *err)
@@ -57,10 +48,9 @@ bool backups_lock(struct objects *objects, bool alone, struct error *err)
     if (alone)
         return check_none(depot, err);
     struct renewal *renewal = memory_new(1, sizeof *renewal);
-    *renewal = (struct renewal){depot->catalogs, id_new(), pool_new(1), PTHREAD_MUTEX_INITIALIZER,
-                                .ended = PTHREAD_COND_INITIALIZER};
+    *renewal = (struct renewal){depot->catalogs, id_new(), rota_new()};
     depot->renewal = renewal;
-    pool_run(renewal->thread, keep_renewing, renewal);
+    rota_add(renewal->rota, LIFETIME / 6, renew_again, renewal);
     return renew(renewal, err);
 }
 
@@ -70,11 +60,7 @@ void backups_unlock(struct objects *objects)
     struct renewal *renewal = depot->renewal;
     if (!renewal)
         return;
-    pthread_mutex_lock(&renewal->mutex);
-    renewal->has_ended = true;
-    pthread_cond_signal(&renewal->ended);
-    pthread_mutex_unlock(&renewal->mutex);
-    pool_free(renewal->thread);
+    rota_free(renewal->rota);
 
     struct catalog *catalog = catalog_borrow(depot->catalogs);
     catalog_run(catalog, "DELETE FROM backups WHERE id = $1", "i", &renewal->id);

@@ -124,8 +124,9 @@ static json_t *order_host(struct flocks *flocks, enum order_kind kind, json_t *f
     if (host == cluster_number(flocks->cluster))
         return orders[kind].obey(flocks, &visit, &ignored) ? visit.reply.body : NULL;
     struct id node = cluster_find(flocks->cluster, host);
-    bool ok = id_is_set(&node) && cluster_call(flocks->cluster, &node, orders[kind].verb,
-                                               message_pack("O", order), &visit.reply, &ignored);
+    bool ok = id_is_set(&node) &&
+              cluster_call(flocks->cluster, &node, orders[kind].verb, message_pack("O", order),
+                           CLUSTER_WHILE_SERVING, &visit.reply, &ignored);
     return ok ? visit.reply.body : NULL;
 }
 

@@ -63,8 +63,9 @@ static bool ask_to_yield(struct head *head, enum lease_patience patience, int64_
         message_pack("{s:s, s:b, s:I}", "database_id", head->database_id.text, "if_free",
                      patience == LEASE_IF_FREE, "wait", (json_int_t)(deadline - clock_steady()));
     pthread_mutex_unlock(&head->mutex);
-    bool ok = (patience == LEASE_IF_FREE ? cluster_dial : cluster_call)(
-        cluster, &owner, "yield_head", request, NULL, err);
+    bool ok =
+        cluster_call(cluster, &owner, "yield_head", request,
+                     patience == LEASE_IF_FREE ? CLUSTER_ONCE : CLUSTER_WHILE_SERVING, NULL, err);
     pthread_mutex_lock(&head->mutex);
     if (!ok && error_is(err, SQLSTATE_CONNECTION_FAILURE))
         return lease_refuse(err);

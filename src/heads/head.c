@@ -246,7 +246,8 @@ bool head_save_moments(struct heads *heads, struct catalog *catalog, const struc
         if (!id_is_set(&owner))
             return head_save_own_moments(head, catalog, save, err);
         if (cluster_call(heads->cluster, &owner, "save_moments",
-                         message_pack("{s:s}", "database_id", database_id->text), NULL, err))
+                         message_pack("{s:s}", "database_id", database_id->text),
+                         CLUSTER_WHILE_SERVING, NULL, err))
             return true;
     } while (catalog_ok(catalog, err) && error_is(err, SQLSTATE_CRASH_SHUTDOWN));
     return false;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/rota.h"
 #include "http/internal.h"
 #include "net/tls.h"
 
@@ -27,14 +28,12 @@ struct daemon {
 struct http_server {
     struct http_options options;
     int listen_fd;
-    pthread_t watcher;
+    struct rota *watching;
 
     pthread_mutex_t mutex;
-    pthread_cond_t changed;
     struct daemon *daemons; /* the first listens */
     LIST_HEAD(, client) clients;
     size_t client_count;
-    bool stopping;
 };
 
 /* The library closes a socket only after this has been told. */
@@ -122,28 +121,20 @@ static struct daemon *take_spent_daemon(struct http_server *server, int64_t now)
     return NULL;
 }
 
-static void *watch(void *argument)
+static void watch(void *argument)
 {
     struct http_server *server = argument;
+    int64_t now = clock_steady();
     pthread_mutex_lock(&server->mutex);
-    while (!server->stopping) {
-        int64_t now = clock_steady();
-        struct client *client;
-        LIST_FOREACH (client, &server->clients, entry) {
-            if (client->deadline <= now)
-                shutdown(client->fd, SHUT_RDWR);
-        }
-        struct daemon *spent = take_spent_daemon(server, now);
-        if (spent) {
-            pthread_mutex_unlock(&server->mutex);
-            stop_daemon(spent);
-            pthread_mutex_lock(&server->mutex);
-        } else {
-            clock_wait(&server->changed, &server->mutex, now + WATCH_PERIOD);
-        }
+    struct client *client;
+    LIST_FOREACH (client, &server->clients, entry) {
+        if (client->deadline <= now)
+            shutdown(client->fd, SHUT_RDWR);
     }
+    struct daemon *spent = take_spent_daemon(server, now);
     pthread_mutex_unlock(&server->mutex);
-    return NULL;
+    if (spent)
+        stop_daemon(spent);
 }
 
 struct http_server *http_start(int *listen_fd, struct tls_identity *identity,
@@ -152,19 +143,16 @@ struct http_server *http_start(int *listen_fd, struct tls_identity *identity,
     struct http_server *server = memory_new(1, sizeof *server);
     server->options = *options;
     pthread_mutex_init(&server->mutex, NULL);
-    pthread_cond_init(&server->changed, NULL);
     server->listen_fd = *listen_fd;
-    if ((server->daemons = start_daemon(server, identity, err))) {
-        int failure = pthread_create(&server->watcher, NULL, watch, server);
-        if (!failure) {
-            *listen_fd = -1;
-            return server;
-        }
-        error_set_errno(err, failure, "could not start a thread");
-        stop_daemon(server->daemons);
+    server->daemons = start_daemon(server, identity, err);
+    if (!server->daemons) {
+        free(server);
+        return NULL;
     }
-    free(server);
-    return NULL;
+    *listen_fd = -1;
+    server->watching = rota_new();
+    rota_add(server->watching, WATCH_PERIOD, watch, server);
+    return server;
 }
 
 bool http_change_identity(struct http_server *server, struct tls_identity *identity,
@@ -186,12 +174,7 @@ void http_stop(struct http_server *server)
 {
     if (!server)
         return;
-    pthread_mutex_lock(&server->mutex);
-    server->stopping = true;
-    pthread_cond_signal(&server->changed);
-    pthread_mutex_unlock(&server->mutex);
-    pthread_join(server->watcher, NULL);
-
+    rota_free(server->watching);
     for (struct daemon *daemon; (daemon = server->daemons);) {
         server->daemons = daemon->older;
         stop_daemon(daemon);

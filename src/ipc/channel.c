@@ -125,17 +125,9 @@ bool channel_call(struct channel *channel, const char *verb, struct message mess
     pthread_mutex_unlock(&channel->mutex);
     pthread_cond_destroy(&waiter.wake);
 
-    bool ok = waiter.answered && waiter.answer.kind == FRAME_REPLY;
     if (!waiter.answered)
-        error_set(err, SQLSTATE_CRASH_SHUTDOWN, "the duckling has stopped");
-    else if (!ok)
-        message_to_error(&waiter.answer.message, err);
-
-    if (ok && reply)
-        *reply = waiter.answer.message;
-    else
-        message_clear(&waiter.answer.message);
-    return ok;
+        return error_set(err, SQLSTATE_CRASH_SHUTDOWN, "the duckling has stopped");
+    return frame_take_answer(&waiter.answer, reply, err);
 }
 
 /* Takes the frame's message if someone waits for it. */

@@ -75,3 +75,13 @@ bool message_to_error(const struct message *message, struct error *err)
               field_text_or(message->body, "message", "unreadable error"));
     return error_hint(err, "%s", field_text_or(message->body, "hint", ""));
 }
+
+bool frame_take_answer(struct frame *answer, struct message *reply, struct error *err)
+{
+    bool ok = answer->kind == FRAME_REPLY || message_to_error(&answer->message, err);
+    if (ok && reply)
+        *reply = answer->message;
+    else
+        message_clear(&answer->message);
+    return ok;
+}

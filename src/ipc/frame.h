@@ -52,4 +52,7 @@ MUST_USE struct message message_of_error(const struct error *err);
 /* Returns false. */
 bool message_to_error(const struct message *message, struct error *err);
 
+/* Moves the message of a reply to `reply`, which may be NULL, or turns a failure into `err`. */
+MUST_USE bool frame_take_answer(struct frame *answer, struct message *reply, struct error *err);
+
 #endif

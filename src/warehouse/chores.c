@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/thread.h"
+#include "base/rota.h"
 #include "cluster/cluster.h"
 #include "collector/collector.h"
 #include "usage/usage.h"
@@ -88,50 +88,34 @@ static const struct chore {
 };
 
 struct chores {
-    struct warehouse *warehouse;
-    struct pool *threads;
-    pthread_mutex_t mutex;
-    pthread_cond_t stopping;
-    bool stopped;
-    size_t started;
+    struct rota *rota;
+    struct assignment {
+        const struct chore *chore;
+        struct warehouse *warehouse;
+    } assignments[COUNT_OF(schedule)];
 };
 
-static void repeat_one(void *argument)
+static void run_if_ours(void *argument)
 {
-    struct chores *chores = argument;
-    pthread_mutex_lock(&chores->mutex);
-    const struct chore *chore = &schedule[chores->started++];
-    while (!chores->stopped) {
-        if (clock_wait(&chores->stopping, &chores->mutex, clock_steady() + chore->pause))
-            continue;
-        pthread_mutex_unlock(&chores->mutex);
-        if (chore->who == EVERY_NODE || cluster_is_leader(chores->warehouse->cluster))
-            chore->run(chores->warehouse);
-        pthread_mutex_lock(&chores->mutex);
-    }
-    pthread_mutex_unlock(&chores->mutex);
+    const struct assignment *assignment = argument;
+    if (assignment->chore->who == EVERY_NODE || cluster_is_leader(assignment->warehouse->cluster))
+        assignment->chore->run(assignment->warehouse);
 }
 
 struct chores *chores_start(struct warehouse *warehouse)
 {
     struct chores *chores = memory_new(1, sizeof *chores);
-    chores->warehouse = warehouse;
-    chores->threads = pool_new(COUNT_OF(schedule));
-    pthread_mutex_init(&chores->mutex, NULL);
-    pthread_cond_init(&chores->stopping, NULL);
-    for (size_t i = 0; i < COUNT_OF(schedule); i++)
-        pool_run(chores->threads, repeat_one, chores);
+    chores->rota = rota_new();
+    for (size_t i = 0; i < COUNT_OF(schedule); i++) {
+        chores->assignments[i] = (struct assignment){&schedule[i], warehouse};
+        rota_add(chores->rota, schedule[i].pause, run_if_ours, &chores->assignments[i]);
+    }
     return chores;
 }
 
 void chores_stop(struct chores *chores)
 {
-    if (!chores)
-        return;
-    pthread_mutex_lock(&chores->mutex);
-    chores->stopped = true;
-    pthread_cond_broadcast(&chores->stopping);
-    pthread_mutex_unlock(&chores->mutex);
-    pool_free(chores->threads);
+    if (chores)
+        rota_free(chores->rota);
     free(chores);
 }

@@ -113,15 +113,17 @@ static void a_call_brings_back_the_answer_or_the_error(void **state UNUSED)
     memset(buffer_reserve(&request.blob, STREAM_SIZE), 7, STREAM_SIZE);
     request.blob.length = STREAM_SIZE;
     struct message reply;
-    assert_true(cluster_call(nodes[0].cluster, &callee, "echo", request, &reply, &err));
+    assert_true(cluster_call(nodes[0].cluster, &callee, "echo", request, CLUSTER_WHILE_SERVING,
+                             &reply, &err));
     assert_string_equal(field_text(reply.body, "asker"), cluster_self(nodes[0].cluster).text);
     assert_int_equal(reply.blob.length, STREAM_SIZE);
     message_clear(&reply);
 
     assert_false(cluster_call(nodes[0].cluster, &callee, "echo", message_pack("{s:b}", "fail", 1),
-                              NULL, &err));
+                              CLUSTER_WHILE_SERVING, NULL, &err));
     assert_string_equal(err.sqlstate, SQLSTATE_DIVISION_BY_ZERO);
-    assert_false(cluster_call(nodes[0].cluster, &callee, "other", MESSAGE_EMPTY, NULL, &err));
+    assert_false(cluster_call(nodes[0].cluster, &callee, "other", MESSAGE_EMPTY,
+                              CLUSTER_WHILE_SERVING, NULL, &err));
     assert_string_equal(err.sqlstate, SQLSTATE_FEATURE_NOT_SUPPORTED);
 }
 
@@ -132,7 +134,8 @@ static void all_are_asked_but_those_that_have_left(void **state UNUSED)
     json_auto_t *answers = cluster_ask_all(nodes[0].cluster, "echo", NULL, &err);
     assert_int_equal(json_object_size(answers), 1);
     assert_non_null(json_object_get(answers, cluster_self(nodes[2].cluster).text));
-    assert_false(cluster_call(nodes[0].cluster, &leaver, "echo", MESSAGE_EMPTY, NULL, &err));
+    assert_false(cluster_call(nodes[0].cluster, &leaver, "echo", MESSAGE_EMPTY,
+                              CLUSTER_WHILE_SERVING, NULL, &err));
     assert_string_equal(err.sqlstate, SQLSTATE_CRASH_SHUTDOWN);
     assert_true(cluster_is_leader(nodes[0].cluster));
     assert_false(cluster_is_leader(nodes[2].cluster));
@@ -249,7 +252,8 @@ static void a_lapse_ends_the_nodes_streams(void **state UNUSED)
     struct id cut_off = cluster_self(nodes[1].cluster);
     int fd = dial_stream();
     change_row("UPDATE nodes SET is_expelled = 1 WHERE id = $1", &cut_off);
-    while (cluster_call(nodes[0].cluster, &cut_off, "echo", MESSAGE_EMPTY, NULL, &err))
+    while (cluster_call(nodes[0].cluster, &cut_off, "echo", MESSAGE_EMPTY, CLUSTER_WHILE_SERVING,
+                        NULL, &err))
         usleep(MILLISECOND);
     while (nodes[1].lapses == 0)
         usleep(MILLISECOND);
