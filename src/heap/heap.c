@@ -1,0 +1,19 @@
+/* A duckling's malloc() is jemalloc's: parsing and planning are mostly small allocations, which the
+ * C library is slow at. Nothing calls this folder. Linking it is enough. */
+#include <jemalloc/jemalloc.h>
+#include <malloc.h>
+
+#include "base/macros.h"
+
+#define ALL_ARENAS "4096"
+
+/* The kernel's limit on a duckling counts what is mapped, so freed memory must be unmapped. An idle
+ * session keeps its thread's cache, so that holds only what is small. */
+const char *malloc_conf = "retain:false,tcache_max:4096";
+
+/* DuckDB calls this whenever it gives its free memory back. */
+int malloc_trim(size_t pad UNUSED)
+{
+    mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
+    return mallctl("arena." ALL_ARENAS ".purge", NULL, NULL, NULL, 0) == 0;
+}
