@@ -1,6 +1,7 @@
 """The benchmark runs. Its figures are not judged here."""
 
 import json
+import os
 import re
 import sys
 import tempfile
@@ -65,6 +66,8 @@ def folder():
 def test_every_row_is_measured_and_published_and_nothing_is_left_behind(folder, tmp_path, postgres):
     modules = set(ROOT.glob("bench/rows/[!_]*.py")) - {ROOT / "bench/rows/cluster.py"}  # needs S3
     rows = {re.search(r'ROW = "(\w+)"', module.read_text())[1] for module in modules}
+    if os.geteuid() != 0:
+        rows -= {"11", "12"}  # sudo might ask for a password
     table = bench(folder, tmp_path, "--peer", "rival", postgres.conninfo(), "--rows", *sorted(rows))
     assert {line["#"] for line in table} == rows
     assert all(bool(line["Target"]) == (line["Holds"] in ("yes", "NO")) for line in table)

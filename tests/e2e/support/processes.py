@@ -4,6 +4,8 @@ import contextlib
 import os
 from pathlib import Path
 
+from .client import run
+
 
 def descendants(pid: int) -> list[int]:
     """The live processes below `pid`, parents first."""
@@ -40,6 +42,8 @@ def cpu_seconds(pid: int) -> float:
 
 
 def memory_of(pid: int) -> dict[str, int]:
-    """Bytes by kind, such as `Pss` and `Private_Dirty`."""
-    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()[1:]
+    """Bytes by kind, such as `Pss` and `Private_Dirty`. Only root may look into a duckling."""
+    path = Path(f"/proc/{pid}/smaps_rollup")
+    text = path.read_text() if os.geteuid() in (0, path.stat().st_uid) else run("sudo", "cat", path).stdout
+    lines = text.splitlines()[1:]
     return {name.rstrip(":"): int(kilobytes) * 1024 for name, kilobytes, _ in map(str.split, lines)}
