@@ -55,10 +55,21 @@ static bool is_like_lent(const struct shelf *shelf)
     return shelf && text_equal(shelf->path, lent.path) && text_equal(shelf->stamp, lent.stamp);
 }
 
+/* Those that `from` lacks stay as they are. */
+static void copy_listings(struct shelf *to, const struct shelf *from)
+{
+    for (size_t i = 0; i < COUNT_OF(to->listings); i++) {
+        if (from->listings[i]) {
+            listing_release(to->listings[i]);
+            to->listings[i] = listing_retain(from->listings[i]);
+        }
+    }
+}
+
 static void borrow_from(const struct shelf *shelf)
 {
-    for (size_t i = 0; is_like_lent(shelf) && i < COUNT_OF(lent.listings); i++)
-        lent.listings[i] = listing_retain(shelf->listings[i]);
+    if (is_like_lent(shelf))
+        copy_listings(&lent, shelf);
 }
 
 static void put_on(struct shelf *shelf)
@@ -67,12 +78,7 @@ static void put_on(struct shelf *shelf)
         clear(shelf);
         *shelf = (struct shelf){text_copy(lent.path), .stamp = text_copy(lent.stamp)};
     }
-    for (size_t i = 0; i < COUNT_OF(lent.listings); i++) {
-        if (lent.listings[i]) {
-            listing_release(shelf->listings[i]);
-            shelf->listings[i] = listing_retain(lent.listings[i]);
-        }
-    }
+    copy_listings(shelf, &lent);
 }
 
 /* With the mutex. */
@@ -99,50 +105,100 @@ static listing_set find_missing(listing_set needs)
     return missing;
 }
 
-static bool make(struct shelf *shelf, struct connection *connection, listing_set wanted,
-                 struct error *err)
+static bool make(struct connection *connection, listing_set wanted, struct error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(shelf->listings); i++) {
-        if ((wanted >> i & 1) && !shelf->listings[i] &&
-            !(shelf->listings[i] = listing_make(connection, compat_listing(i)->macro, err)))
+    for (size_t i = 0; i < COUNT_OF(lent.listings); i++) {
+        if ((wanted >> i & 1) && !lent.listings[i] &&
+            !(lent.listings[i] = listing_make(connection, compat_listing(i)->macro, err)))
             return false;
     }
     return true;
 }
 
-struct errand {
+/* Two threads that fill one shelf. Each takes the next listing whose sources are done. */
+struct crew {
     struct shelf *shelf;
-    listing_set wanted;
+    listing_set needed;
+    listing_set unclaimed; /* those, and others that are worth a thread's idle time */
+    listing_set undone;
+    pthread_mutex_t mutex;
+    pthread_cond_t progress;
 };
 
-/* What this fails to make is left to the session's thread, which then meets the error. */
-static void run_errand(void *argument)
+/* With the crew's mutex. Returns -1 if there is none for now. */
+static int find_ready(const struct crew *crew, listing_set among)
 {
-    const struct errand *errand = argument;
-    struct error ignored;
-    struct connection *connection = connection_open(&ignored);
-    if (connection && search_path_put(connection, errand->shelf->path, &ignored))
-        make(errand->shelf, connection, errand->wanted, &ignored);
-    connection_close(connection);
+    for (int i = 0; i < COMPAT_MOST_LISTINGS; i++) {
+        if (((among & crew->unclaimed) >> i & 1) && !(compat_listing(i)->sources & crew->undone))
+            return i;
+    }
+    return -1;
 }
 
-/* The listings that have no sources are the scans of DuckDB's catalog, and take most of the time.
- * The first is the longest, so the others are made beside it. */
-static void scan_side_by_side(struct connection *connection, listing_set missing)
+/* What fails here is left to the session's thread, which then meets the error. */
+static void work(struct crew *crew, struct connection *connection)
 {
-    listing_set scans = 0;
-    for (size_t i = 0; i < COUNT_OF(lent.listings); i++) {
-        if ((missing >> i & 1) && !compat_listing(i)->sources)
-            scans |= (listing_set)1 << i;
+    pthread_mutex_lock(&crew->mutex);
+    while (crew->needed & crew->undone) {
+        int next = find_ready(crew, crew->needed);
+        if (next < 0 && (next = find_ready(crew, ~crew->needed)) < 0) {
+            pthread_cond_wait(&crew->progress, &crew->mutex);
+            continue;
+        }
+        listing_set one = (listing_set)1 << next;
+        crew->unclaimed &= ~one;
+        copy_listings(&lent, crew->shelf);
+        pthread_mutex_unlock(&crew->mutex);
+
+        struct error ignored;
+        make(connection, one, &ignored);
+
+        pthread_mutex_lock(&crew->mutex);
+        copy_listings(crew->shelf, &lent);
+        crew->undone &= ~one;
+        pthread_cond_signal(&crew->progress);
     }
-    if (!(scans & 1) || scans == 1)
-        return;
+    pthread_mutex_unlock(&crew->mutex);
+}
+
+static void help(void *argument)
+{
+    struct crew *crew = argument;
     struct error ignored;
-    struct errand errand = {&lent, scans & ~(listing_set)1};
+    struct connection *connection = connection_open(&ignored);
+    if (connection && search_path_put(connection, crew->shelf->path, &ignored))
+        work(crew, connection);
+    connection_close(connection);
+    clear(&lent);
+}
+
+/* A tool sends several queries in a row, so it will soon want what was on the shelf before. */
+static listing_set find_likely(void)
+{
+    listing_set likely = 0;
+    pthread_mutex_lock(&mutex);
+    const struct shelf *before = find_shared();
+    for (size_t i = 0; before && i < COUNT_OF(before->listings); i++) {
+        if (before->listings[i] && !compat_listing(i)->has_counts)
+            likely |= (listing_set)1 << i;
+    }
+    pthread_mutex_unlock(&mutex);
+    return find_missing(likely);
+}
+
+static void make_side_by_side(struct connection *connection, listing_set missing)
+{
+    struct shelf made = {.path = text_copy(lent.path)};
+    copy_listings(&made, &lent);
+    listing_set all = missing | find_likely();
+    struct crew crew = {
+        &made, missing, all, all, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
     struct pool *helper = pool_new(1);
-    pool_run(helper, run_errand, &errand);
-    make(&lent, connection, 1, &ignored);
+    pool_run(helper, help, &crew);
+    work(&crew, connection);
     pool_free(helper);
+    copy_listings(&lent, &made);
+    clear(&made);
 }
 
 /* A connection of their own has nothing private, and no transaction on a replaced attach, in which
@@ -151,9 +207,9 @@ static bool make_shared(struct session *session, listing_set missing, struct err
 {
     struct connection *connection = connection_open(err);
     bool ok = connection && search_path_put(connection, lent.path, err);
-    if (ok)
-        scan_side_by_side(connection, missing);
-    while (ok && !make(&lent, connection, missing, err))
+    if (ok && __builtin_popcount(missing) > 1)
+        make_side_by_side(connection, missing);
+    while (ok && !make(connection, missing, err))
         ok = error_is(err, SQLSTATE_SERIALIZATION_FAILURE) && guest_check(session->guest, err);
     connection_close(connection);
     return ok;
@@ -217,8 +273,7 @@ static bool fill(struct session *session, const struct query *query, bool to_run
     listing_set missing = find_missing(query->traits.listings);
     if (!missing)
         return true;
-    if (!(own ? make(&lent, session->connection, missing, err)
-              : make_shared(session, missing, err)))
+    if (!(own ? make(session->connection, missing, err) : make_shared(session, missing, err)))
         return false;
 
     char *stamp = editions_stamp(database);
