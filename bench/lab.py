@@ -14,6 +14,7 @@ from pathlib import Path
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from tests.e2e.support import client
+from tests.e2e.support.certificates import certify
 from tests.e2e.support.paths import FLIGHTS
 from tests.e2e.support.postgres import Postgres
 from tests.e2e.support.server import Account, Server
@@ -83,12 +84,7 @@ class Lab(contextlib.ExitStack):
 
     @cached_property
     def certificate(self) -> tuple[Path, Path]:
-        certificate, key = self.folder / "certificate.pem", self.folder / "key.pem"
-        client.run(
-            *("openssl", "req", "-x509", "-noenc", "-newkey", "ec"),
-            *("-pkeyopt", "ec_paramgen_curve:P-256", "-subj", "/CN=bench"),
-            *("-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key),
-        )
+        certificate, key = certify(self.folder)
         if os.geteuid() == 0:  # PostgreSQL then runs as another user
             self.folder.chmod(0o711)
             shutil.chown(key, "postgres")

@@ -55,6 +55,13 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e6:.3g} us"
 
 
+def size_text(size: float) -> str:
+    for unit, name in (1e9, "GB"), (1e6, "MB"), (1e3, "kB"):
+        if size >= unit:
+            return f"{size / unit:.3g} {name}"
+    return f"{size} B"
+
+
 def headings(columns: Sequence[str]) -> list[str]:
     return ["#", "Work", *columns, "Ratio", "Target", "Holds", "Tenfold"]
 

@@ -11,10 +11,9 @@ from tests.e2e.support import wire
 from tests.e2e.support.server import Account
 
 from ..lab import Lab
-from ..report import Result, Verdict
+from ..report import Result, Verdict, size_text
 from ..rest import MEDIA_TYPES
 from ..session import BenchError
-from .zero_copy import size_text
 
 ROW = "14"
 MOST_GROWTH = 64_000_000

@@ -8,7 +8,7 @@ from tests.e2e.support.server import Server
 
 from ..history import add_snapshots, clone_deeply
 from ..lab import Lab
-from ..report import BROOD, Result, Verdict, at_most, duration
+from ..report import BROOD, Result, Verdict, at_most, duration, size_text
 from ..session import BenchError, Runs, Session, compare
 
 ROW = "10"
@@ -23,13 +23,6 @@ OPERATIONS = {
     "Clone": "CREATE DATABASE {name} FROM {database}",
 }
 names = (f"copy_{n}" for n in itertools.count())
-
-
-def size_text(size: float) -> str:
-    for unit, name in (1e9, "GB"), (1e6, "MB"), (1e3, "kB"):
-        if size >= unit:
-            return f"{size / unit:.3g} {name}"
-    return f"{size} B"
 
 
 def fill(server: Server, session: Session, database: str, size: int) -> None:

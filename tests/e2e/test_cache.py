@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from support import wire
+from support.checks import eventually
 
 QUERIES = [
     ("SELECT count(*), sum(x) FROM t", None),
@@ -114,6 +115,8 @@ def test_answers_are_the_same_with_the_cache_on_and_off(server, account, connect
                 both(pair, sql, values, **how)
                 if pair[0].info.transaction_status.name == "INERROR":
                     both(pair, "ROLLBACK")
+    hits = "SELECT count(*) FROM md_information_schema.query_history WHERE cache_hit"
+    eventually(lambda: connection.value(hits) >= 10)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import pytest
 
 from support import client, raw_http, wire
 from support.checks import eventually, refused
-from support.load import ENDLESS, await_working, pid_of
+from support.load import ENDLESS, await_working, endless, pid_of, running
 from support.processes import is_alive
 from support.upkeep import failed_start
 
@@ -131,14 +131,15 @@ def test_logins_are_limited_in_time_and_number(start_server):
 
 
 def test_a_cancel_needs_the_secret(server, account):
-    with account.wire() as victim:
-        victim.send(wire.query("SELECT count(*) FROM range(30000000) WHERE hash(range) % 2 = 0"))
+    with endless(account) as victim:
+        await_working(account, 1)
         with socket.create_connection(server.address) as forger:
             forger.sendall(
                 struct.pack("!II", 16, wire.CANCEL_REQUEST) + victim.cancel_key[:4] + b"\0\0\0\0"
             )
             assert forger.recv(1) == b""
-        assert victim.exchange().tags == ["SELECT 1"]
+        spent = running(account)[0]["cpu_time"]
+        eventually(lambda: running(account)[0]["cpu_time"] > spent + 0.2)
 
 
 @pytest.mark.one_machine("trusts the certificate in the data folder")

@@ -44,6 +44,18 @@ def cpu_seconds(pid: int) -> float:
 def memory_of(pid: int) -> dict[str, int]:
     """Bytes by kind, such as `Pss` and `Private_Dirty`. Only root may look into a duckling."""
     path = Path(f"/proc/{pid}/smaps_rollup")
-    text = path.read_text() if os.geteuid() in (0, path.stat().st_uid) else run("sudo", "cat", path).stdout
+    text = (
+        path.read_text()
+        if os.geteuid() in (0, path.stat().st_uid)
+        else run("sudo", "cat", path).stdout
+    )
     lines = text.splitlines()[1:]
     return {name.rstrip(":"): int(kilobytes) * 1024 for name, kilobytes, _ in map(str.split, lines)}
+
+
+def peak_memory(pid: int) -> int:
+    """The most bytes that the process has had resident; 0 if it has ended."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError, IndexError):
+        status = Path(f"/proc/{pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+    return 0

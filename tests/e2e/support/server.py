@@ -22,7 +22,7 @@ from . import client, wire
 from .checks import eventually
 from .disk import Disk
 from .paths import BROOD, FLIGHTS, clean_environment
-from .processes import descendants, is_alive
+from .processes import descendants, is_alive, peak_memory
 
 # What a sanitizer, assert(), the C library or the zygote prints when a process has gone wrong.
 FAULT = re.compile(
@@ -235,9 +235,8 @@ class Server(Service):
 
     def peak_memory(self) -> int:
         """The most bytes that the gateway has had resident."""
-        assert self.process
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+        assert self.process and self.process.poll() is None
+        return peak_memory(self.process.pid)
 
     def forget_peak_memory(self) -> None:
         assert self.process
