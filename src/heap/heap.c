@@ -11,6 +11,10 @@
  * session keeps its thread's cache, so that holds only what is small. */
 const char *malloc_conf = "retain:false,tcache_max:4096";
 
+/* DuckDB takes its buffers from a jemalloc of its own, whose arenas would each keep their peak
+ * mapped. That one reads this after the options that DuckDB gives it. */
+const char *duckdb_je_malloc_conf_2_conf_harder = "retain:false";
+
 /* DuckDB calls this whenever it gives its free memory back. */
 int malloc_trim(size_t pad UNUSED)
 {

@@ -185,6 +185,17 @@ def test_the_kernel_stops_what_escapes_the_memory_limit(start_server):
     assert crowd[0].query("SELECT 1").ok()
 
 
+@pytest.mark.heavy
+def test_freed_memory_does_not_count_against_the_kernels_limit(account, connection):
+    def mapped():
+        status = Path(f"/proc/{pid_of(account, 'rw')}/status").read_text()
+        return int(status.split("VmData:")[1].split()[0]) * 1024
+
+    before = mapped()
+    assert connection.value("SELECT length(repeat('x', 150000000 + range)) FROM range(1)")
+    eventually(lambda: mapped() < before + 100 * MB)
+
+
 def test_a_duckling_goes_before_the_gateway_when_memory_runs_out(server, account, connection):
     def score(pid):
         return int(Path(f"/proc/{pid}/oom_score_adj").read_text())
