@@ -193,6 +193,22 @@ static bool is_plain_datetime(struct reader text)
     return text.left == 0;
 }
 
+/* Each is one offset, as in PostgreSQL. To DuckDB, PST has summer time and BST is Dhaka's. */
+static struct reader resolve_abbreviation(struct reader zone)
+{
+    static const char *const offsets[][2] = {
+        {"Z", "+00"},    {"UTC", "+00"}, {"GMT", "+00"},  {"BST", "+01"}, {"CET", "+01"},
+        {"CEST", "+02"}, {"EET", "+02"}, {"EEST", "+03"}, {"JST", "+09"}, {"EST", "-05"},
+        {"EDT", "-04"},  {"CST", "-06"}, {"CDT", "-05"},  {"MST", "-07"}, {"MDT", "-06"},
+        {"PST", "-08"},  {"PDT", "-07"}, {"HST", "-10"},
+    };
+    for (size_t i = 0; zone.left && i < COUNT_OF(offsets); i++) {
+        if (scan_is(zone, offsets[i][0]))
+            return reader_of(offsets[i][1], strlen(offsets[i][1]));
+    }
+    return zone;
+}
+
 static enum verdict adapt_datetime(uint32_t oid, struct reader text, struct buffer *out)
 {
     struct datetime parts;
@@ -205,12 +221,10 @@ static enum verdict adapt_datetime(uint32_t oid, struct reader text, struct buff
     if (!split_datetime(text, &parts))
         return BAD_SYNTAX;
 
-    /* Only for timestamptz does DuckDB look at a word after the time. It might be PM. */
-    bool in_utc =
-        scan_is(parts.zone, "Z") || scan_is(parts.zone, "UTC") || scan_is(parts.zone, "GMT");
-    bool is_named = !in_utc && parts.zone.left && !is_in_offset(*parts.zone.next);
-    if (is_named && oid != OID_TIMESTAMPTZ &&
-        (oid == OID_TIMETZ || !memchr(parts.zone.next, '/', parts.zone.left)))
+    /* DuckDB ignores or misreads any other word after the time, such as PM, IST or GMT+2. */
+    struct reader zone = resolve_abbreviation(parts.zone);
+    bool is_named = zone.left && !is_in_offset(*zone.next);
+    if (is_named && (oid == OID_TIMETZ || !memchr(zone.next, '/', zone.left)))
         return BAD_SYNTAX;
 
     if (parts.date.left) {
@@ -224,8 +238,8 @@ static enum verdict adapt_datetime(uint32_t oid, struct reader text, struct buff
     if (parts.time.left <= strlen("00:00"))
         buffer_add_text(out, ":00");
     if (oid == OID_TIMESTAMPTZ || oid == OID_TIMETZ) {
-        buffer_add_text(out, in_utc ? "+00" : is_named ? " " : "");
-        buffer_add(out, parts.zone.next, in_utc ? 0 : parts.zone.left);
+        buffer_add_text(out, is_named ? " " : "");
+        buffer_add(out, zone.next, zone.left);
     }
     return REWRITTEN;
 }

@@ -60,6 +60,7 @@ def test_time_zones(account, postgres, zone):
         assert fetch(ours, TEXT, instants) == fetch(theirs, TEXT, instants)
 
 
+ABBREVIATIONS = "gmt BST CET CEST EET EEST JST EST EDT CST CDT MST MDT PST PDT HST"
 SPELLINGS = {
     "boolean": [" ON ", "of", "tr", "1", "o", "", "2", "truely"],
     "smallint": [" +7 ", "-0", "1.5", "1.0", "1e2", "32768", "", "- 1"],
@@ -87,6 +88,7 @@ SPELLINGS = {
         "2020-01-02T03:04:05Z",
         "2020-01-02 03:04-01",
         "2020-07-02 03:04:05 Europe/Paris",
+        *(f"2020-07-02 03:04:05 {zone}" for zone in ABBREVIATIONS.split()),
         "0044-03-15 12:00:00+01 BC",
         "2020-01-02 03:04:05 AD",
         "2020-13-02 03:04:05",
@@ -143,6 +145,8 @@ def test_spellings_are_read_or_refused_as_by_postgres(ours, theirs, type_name):
         ("date", "01-02-03", "22007"),
         ("time", "10:00:00 PM", "22007"),
         ("timestamp", "2020-01-02 10:00:00 PM", "22007"),
+        ("timestamptz", "2020-01-02 10:00:00 IST", "22007"),
+        ("timestamptz", "2020-01-02 10:00:00 GMT+2", "22007"),
         ("interval", "3000000000 days", "22008"),
         ("bit varying", "", "22P02"),
         ("hugeint", "1.5", "22003"),
