@@ -143,7 +143,7 @@ static struct motion read_motion(struct session *session, struct lexer text, str
         lexer_accept(&text, "IN");
 
     struct portal *cursor = find_cursor(session, text, err);
-    if (!cursor)
+    if (!cursor || !portal_start_early(session, cursor, err))
         return (struct motion){0};
     if (!cursor->result || !cursor->traits.returns_rows) {
         error_set(err, SQLSTATE_WRONG_STATE, "portal \"%s\" cannot be run", cursor->name);

@@ -14,6 +14,7 @@
 #include "session/hollow.h"
 #include "session/replay.h"
 #include "session/shelf.h"
+#include "session/verbs.h"
 #include "session/visit.h"
 #include "workspace/guest.h"
 
@@ -144,6 +145,35 @@ bool portal_open(struct session *session, struct portal *portal, struct error *e
     if (ok)
         habits_warn(session, portal_subject(portal));
     return ok || stands_all_the_same(session, portal, err);
+}
+
+static bool is_waiting(const struct portal *portal)
+{
+    return !portal->started && portal->query->verb == &statement_verb &&
+           portal->traits.returns_rows && !portal->traits.writes;
+}
+
+bool portal_start_early(struct session *session, struct portal *portal, struct error *err)
+{
+    if (!is_waiting(portal))
+        return true;
+    portal->started = true;
+    bool ok = portal_open(session, portal, err);
+    if (!ok) {
+        err->position = 0; /* the client is running another statement */
+        portal_drop(session, portal);
+    }
+    visit_end(session);
+    return ok;
+}
+
+bool portal_start_all_early(struct session *session, struct error *err)
+{
+    for (struct portal *portal = session->portals; portal; portal = portal->hh.next) {
+        if (!portal_start_early(session, portal, err))
+            return false;
+    }
+    return true;
 }
 
 static bool refuse_more_rows(const struct session *session, struct error *err)

@@ -64,6 +64,11 @@ struct query *portal_subject(const struct portal *portal);
 /* Starts the portal's statement in DuckDB, within the session's transaction. */
 MUST_USE bool portal_open(struct session *session, struct portal *portal, struct error *err);
 
+/* A query that is bound starts at its first Execute, unless one of these comes first. They leave
+ * other portals alone, and drop one that fails. Not within a visit. */
+MUST_USE bool portal_start_early(struct session *session, struct portal *portal, struct error *err);
+MUST_USE bool portal_start_all_early(struct session *session, struct error *err);
+
 /* Runs it, or goes on with it, and sends up to `row_limit` rows. */
 MUST_USE bool portal_execute(struct session *session, struct portal *portal, uint64_t row_limit,
                              struct error *err);

@@ -70,6 +70,9 @@ static const struct verb verbs[] = {
     {"RELEASE", "RELEASE", .run = run_release},
     {"SET TRANSACTION", "SET", .run = run_set_transaction},
     {"SET SESSION CHARACTERISTICS AS TRANSACTION", "SET", .run = run_set_characteristics},
+    /* No constraint is deferrable. */
+    {"SET CONSTRAINTS ALL DEFERRED", "SET CONSTRAINTS", .run = run_nothing},
+    {"SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS", .run = run_nothing},
     {"SET", "SET", run_set, .prepare = prepare_set},
     {"RESET", "RESET", run_reset, .prepare = prepare_set},
     {"SHOW", .prepare = prepare_show},

@@ -65,7 +65,10 @@ bool transaction_join(struct session *session, const struct traits *traits, stru
     bool guarded = read_only || guest_is_confined(session->guest) || traits->returns_rows;
     if (transaction->block == BLOCK_NONE && (!session->is_last || (traits->writes && guarded)))
         transaction->block = BLOCK_IMPLICIT;
-    return true;
+
+    /* A portal does not see what is written after its Bind. */
+    return !traits->writes || transaction->block == BLOCK_NONE ||
+           portal_start_all_early(session, err);
 }
 
 bool transaction_start_engine(struct session *session, struct error *err)

@@ -120,6 +120,21 @@ CONVERSATIONS = {
         execute("p"),
         COUNT,
     ],
+    "a portal does not see writes after its Bind": [
+        *("BEGIN", parse(COUNT, "a") + bind([], "a", "p"), insert(4), execute("p")),
+        bind([], "a", "q") + batch(range(5, 50)) + describe_portal("q") + execute("q"),
+        *(bind([], "a", "r"), "DELETE FROM t", execute("r"), "ROLLBACK", "BEGIN"),
+        *(bind([], "a", "p"), "SAVEPOINT s", insert(4), "ROLLBACK TO s", execute("p"), "COMMIT"),
+        bind([], "a", "p") + run(insert(4)) + execute("p"),
+        bind([], "a", "p") + run(insert(5)),
+        COUNT,
+    ],
+    "FETCH from a portal that is only bound": [
+        *("BEGIN", parse(series(9)) + bind([], "", "p"), "FETCH 2 p", "MOVE 2 p", execute("p")),
+    ],
+    "no constraint is deferrable": [
+        *("BEGIN", "SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED", insert(1)),
+    ],
     "a portal ends at Sync": [parse(series(9)) + bind([], "", "p") + execute("p", 1), execute("p")],
     "a suspended write is not lost": [
         "CREATE SEQUENCE q",
