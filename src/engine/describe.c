@@ -178,6 +178,20 @@ static void add_stand_in(struct buffer *sql, struct statement *statement, size_t
     buffer_free(&type);
 }
 
+/* Frees `sql`. */
+static bool bind_text(struct connection *connection, struct buffer *sql,
+                      struct signature *signature, struct error *err)
+{
+    *signature = (struct signature){0};
+    struct statement *parsed = statement_parse(connection, sql->data, sql->length, err);
+    bool ok = parsed && signature_read(parsed, signature, err);
+    if (!ok)
+        err->position = 0;
+    statement_free(parsed);
+    buffer_free(sql);
+    return ok;
+}
+
 static bool bind_variant(struct statement *statement, struct variant variant,
                          struct signature *signature, struct error *err)
 {
@@ -195,14 +209,7 @@ static bool bind_variant(struct statement *statement, struct variant variant,
     }
     buffer_add_text(&sql, copied);
 
-    *signature = (struct signature){0};
-    struct statement *parsed = statement_parse(statement->connection, sql.data, sql.length, err);
-    bool ok = parsed && signature_read(parsed, signature, err);
-    if (!ok)
-        err->position = 0;
-    statement_free(parsed);
-    buffer_free(&sql);
-    return ok;
+    return bind_text(statement->connection, &sql, signature, err);
 }
 
 static void infer_from_variant(struct statement *statement, struct variant variant)
@@ -210,6 +217,59 @@ static void infer_from_variant(struct statement *statement, struct variant varia
     struct signature signature;
     struct error unused;
     if (bind_variant(statement, variant, &signature, &unused))
+        adopt_parameters(statement, &signature);
+    signature_clear(&signature);
+}
+
+static bool ends_select_list(struct token token)
+{
+    return token.kind == TOKEN_END || token_is(token, "FROM") || token_is(token, "WHERE") ||
+           token_is(token, "ON") || token_is(token, "RETURNING");
+}
+
+/* Turns INSERT ... SELECT a, $1 FROM ... into INSERT ... VALUES (NULL, $1), with only the open
+ * parameters that stand alone. Adds nothing for any other statement. */
+static void add_as_values(struct buffer *sql, const struct statement *statement)
+{
+    struct lexer lexer = lexer_of(statement->sql, strlen(statement->sql));
+    if (!lexer_accept(&lexer, "INSERT"))
+        return;
+    size_t highest = 0;
+    int depth = 0;
+    for (struct token token; (token = lexer_next(&lexer)).kind != TOKEN_END;) {
+        if (depth == 0 && ends_select_list(token))
+            break;
+        parameter_number(token, &highest);
+        depth += token_is(token, "(") + token_is(token, "[") + token_is(token, "{");
+        depth -= token_is(token, ")") + token_is(token, "]") + token_is(token, "}");
+        if (depth > 0 || !token_is(token, sql->length ? "," : "SELECT"))
+            continue;
+        if (sql->length == 0)
+            buffer_printf(sql, "%.*s VALUES (", (int)(token.start - statement->sql),
+                          statement->sql);
+        else
+            buffer_add_text(sql, ", ");
+        struct lexer ahead = lexer;
+        size_t number = parameter_number(lexer_next(&ahead), &(size_t){highest});
+        struct token next = lexer_next(&ahead);
+        bool is_alone = token_is(next, ",") || token_is(next, "AS") || ends_select_list(next);
+        if (number && is_alone && is_open(&statement->parameters[number - 1]))
+            buffer_printf(sql, "$%zu", number);
+        else
+            buffer_add_text(sql, "NULL");
+    }
+    if (sql->length > 0)
+        buffer_add_text(sql, ")");
+}
+
+/* DuckDB gives a parameter the type of the column that it goes into only in VALUES. */
+static void infer_from_targets(struct statement *statement)
+{
+    struct buffer sql = {0};
+    struct signature signature = {0};
+    struct error unused;
+    add_as_values(&sql, statement);
+    if (sql.length > 0 && bind_text(statement->connection, &sql, &signature, &unused))
         adopt_parameters(statement, &signature);
     signature_clear(&signature);
 }
@@ -329,6 +389,8 @@ bool statement_bind(struct statement *statement, const uint32_t *declared, size_
         shape_read(&statement->shape, signature.columns, statement->uses_oids);
     signature_clear(&signature);
 
+    if (any_open)
+        infer_from_targets(statement);
     if (any_open && any_declared)
         infer_from_variant(statement, (struct variant){0});
     close_parameters(statement);

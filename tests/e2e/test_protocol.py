@@ -165,6 +165,10 @@ CONVERSATIONS = {
     "parameter types": [
         types_of("SELECT s, n FROM t WHERE id = $1 LIMIT $2"),
         types_of("INSERT INTO t VALUES ($1, $2, $3, $4)"),
+        types_of("INSERT INTO t SELECT $1, $2 || 'x', greatest(1, 2), $3 WHERE NOT $4"),
+        types_of("INSERT INTO t (s, id) SELECT (SELECT max(s) FROM t), $1 AS x FROM t")
+        + bind(["7"])
+        + execute(),
         types_of("SELECT $1") + bind(["x"]) + execute(),
         types_of("SELECT $1 + 1") + bind(["41"]) + execute(),
         types_of("SELECT $1 + 1, $2", 20, 16) + bind(["41", None]) + execute(),
