@@ -37,9 +37,14 @@ struct timeval clock_timeval(int64_t duration)
     return (struct timeval){.tv_sec = duration / SECOND, .tv_usec = duration % SECOND};
 }
 
+struct timespec clock_timespec(int64_t time)
+{
+    return (struct timespec){.tv_sec = time / SECOND, .tv_nsec = time % SECOND * 1000};
+}
+
 bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline)
 {
-    struct timespec until = {.tv_sec = deadline / SECOND, .tv_nsec = deadline % SECOND * 1000};
+    struct timespec until = clock_timespec(deadline);
     return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until) == 0;
 }
 

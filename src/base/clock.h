@@ -28,6 +28,7 @@ int64_t clock_boot(void);
 int64_t clock_cpu(clockid_t clock);
 
 struct timeval clock_timeval(int64_t duration);
+struct timespec clock_timespec(int64_t time);
 
 /* Waits for `condition`. Returns false once clock_steady() has reached `deadline`. */
 bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline);

@@ -12,16 +12,16 @@
 #include "workspace/guest.h"
 #include "workspace/workspace.h"
 
-#define KEEPING        SECOND             /* then it is asked for anew, perhaps with more memory */
-#define QUANTUM        (10 * MILLISECOND) /* a recalled turn serves those in line for this long */
-#define CHECK_INTERVAL (20 * MILLISECOND)
-#define MOST_SPARES    16
-#define SHRUNK_MEMORY  (128 * (int64_t)MIB) /* still enough for a checkpoint that may start */
-#define SMALL_CACHE    (16 * (int64_t)MIB)  /* is read again in a few milliseconds */
+#define KEEPING       SECOND             /* then it is asked for anew, perhaps with more memory */
+#define QUANTUM       (10 * MILLISECOND) /* a recalled turn serves those in line for this long */
+#define LEAST_WAIT    (20 * MILLISECOND) /* the gateway must have time to answer */
+#define MOST_SPARES   16
+#define SHRUNK_MEMORY (128 * (int64_t)MIB) /* still enough for a checkpoint that may start */
+#define SMALL_CACHE   (16 * (int64_t)MIB)  /* is read again in a few milliseconds */
 
 struct waiter {
     struct turn turn;
-    pthread_cond_t wake;
+    struct guest *guest;
     TAILQ_ENTRY(waiter) link;
 };
 
@@ -103,7 +103,7 @@ static void pass_on(struct turn turn, int64_t now)
     if (next && (may_keep || age < QUANTUM)) {
         TAILQ_REMOVE(&line, next, link);
         next->turn = turn;
-        pthread_cond_signal(&next->wake);
+        guest_wake(next->guest);
     } else if (may_keep && spare_count < MOST_SPARES) {
         spares[spare_count++] = turn;
     } else {
@@ -164,20 +164,18 @@ static bool may_wait_on(struct guest *guest, int64_t deadline, struct error *err
 
 static struct turn wait_in_line(struct guest *guest, struct error *err)
 {
-    struct waiter waiter = {.wake = PTHREAD_COND_INITIALIZER};
-    int64_t deadline = clock_steady() + queue_timeout;
+    struct waiter waiter = {.guest = guest};
+    int64_t deadline = clock_steady() + MAX(queue_timeout, LEAST_WAIT);
     TAILQ_INSERT_TAIL(&line, &waiter, link);
     tell_gateway(0);
     for (bool waits = true; waits && !waiter.turn.number;) {
-        if (clock_wait(&waiter.wake, &mutex, clock_steady() + CHECK_INTERVAL))
-            continue;
         pthread_mutex_unlock(&mutex);
+        guest_doze(guest, deadline);
         waits = may_wait_on(guest, deadline, err);
         pthread_mutex_lock(&mutex);
     }
     if (!waiter.turn.number)
         TAILQ_REMOVE(&line, &waiter, link);
-    pthread_cond_destroy(&waiter.wake);
     return waiter.turn;
 }
 

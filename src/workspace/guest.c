@@ -21,6 +21,7 @@ struct guest *guest_arrive(int32_t process_id, int fd)
     struct guest *guest = memory_new(1, sizeof *guest);
     guest->process_id = process_id;
     guest->fd = fd;
+    sem_init(&guest->bell, 0, 0);
     workspace_lock();
     HASH_ADD(hh, workspace.guests, process_id, sizeof process_id, guest);
     workspace_unlock();

@@ -56,6 +56,11 @@ MUST_USE bool guest_enter(struct guest *guest, const struct visit *visit, struct
 /* Between chunks: fails if the visit has been cancelled, has timed out or was revoked. */
 MUST_USE bool guest_check(struct guest *guest, struct error *err);
 
+/* Sleeps until `deadline`, until guest_check() would fail, or until any thread wakes the guest,
+ * which it may have done beforehand. */
+void guest_doze(struct guest *guest, int64_t deadline);
+void guest_wake(struct guest *guest);
+
 /* Call after any failure in DuckDB. Returns true if the cause (a database that was not attached
  * yet, or not writable) is mended and the attempt should be made again. Otherwise it makes `err`
  * precise: why the statement was interrupted, or 25006 or 40001 for a refused write.

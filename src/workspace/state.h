@@ -7,6 +7,7 @@
 #define BROOD_WORKSPACE_STATE_H
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <uthash.h>
 
 #include "base/buffer.h"
@@ -98,6 +99,7 @@ struct guest {
     struct error doom;         /* why every visit fails until nothing is held */
     struct error attach_error; /* why a database that the visit names is missing */
     _Atomic bool troubled;     /* `stop` or `doom` is in force */
+    sem_t bell;                /* see guest_doze() */
     bool ended;
     UT_hash_handle hh;
 };

@@ -16,12 +16,30 @@ void watch_set_alarm(int64_t at)
     }
 }
 
+void guest_doze(struct guest *guest, int64_t deadline)
+{
+    struct timespec until = clock_timespec(deadline);
+    if (!guest->troubled)
+        sem_clockwait(&guest->bell, CLOCK_MONOTONIC, &until);
+}
+
+void guest_wake(struct guest *guest)
+{
+    sem_post(&guest->bell);
+}
+
+static void trouble(struct guest *guest)
+{
+    guest->troubled = true;
+    guest_wake(guest);
+}
+
 static void stop_visit(struct guest *guest, const struct error *why)
 {
     if (!guest->visiting || in_force(&guest->stop))
         return;
     guest->stop = *why;
-    guest->troubled = true;
+    trouble(guest);
     watch_set_alarm(0);
     workspace_announce();
 }
@@ -30,7 +48,7 @@ void guest_doom(struct guest *guest, const struct error *why)
 {
     if (!in_force(&guest->doom))
         guest->doom = *why;
-    guest->troubled = true;
+    trouble(guest);
     stop_visit(guest, why);
 }
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -73,6 +74,29 @@ def test_a_waiting_statement_can_be_cancelled_time_out_or_get_its_turn(start_ser
         return [query for query in queries if query["query_text"] == "SELECT 3"]
 
     assert eventually(find)[0]["wait_time"] > 0
+
+
+def test_waiting_statements_sleep(start_server):
+    account = start_server(*NARROW).account()
+    reader = account.read_scaling()
+    with storm(account), contextlib.ExitStack() as stack:
+        for _ in range(20):
+            stack.enter_context(endless(reader, session_hint="line"))
+        eventually(lambda: len(running(account)) == MOST_TURNS + 20)
+        threads = Path(f"/proc/{pid_of(account, f'rs.{MOST_TURNS}')}/task")
+
+        def wake_ups():
+            texts = (file.read_text() for file in threads.glob("*/status"))
+            return sum(
+                int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for text in texts
+            )
+
+        def is_quiet():
+            before = wake_ups()
+            time.sleep(0.5)
+            return wake_ups() - before < 100
+
+        eventually(is_quiet, seconds=10)
 
 
 def test_sessions_that_wait_for_their_clients_hold_no_turn(start_server):
