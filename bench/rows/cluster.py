@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -72,12 +73,15 @@ class Estate(contextlib.ExitStack):
     def backends(self) -> Backends:
         return self.enter_context(DurableBackends())
 
-    @cached_property
-    def machine(self) -> Account:
+    def machine_on(self, core: int) -> Account:
         server = Server(self._folder())
-        self._pin(server, 0)
+        self._pin(server, core)
         self.callback(server.stop)
         return self._stock(server.start())
+
+    @cached_property
+    def machine(self) -> Account:
+        return self.machine_on(0)
 
     def cluster(self, nodes: int) -> tuple[Cluster, Account]:
         cluster = Cluster(
@@ -99,19 +103,24 @@ class Estate(contextlib.ExitStack):
 
 
 def scaling(estate: Estate, one: Account, two: Account) -> Result:
+    """Two servers that share nothing show what the second core is worth: virtual cores may be
+    halves of one."""
     lab = estate.lab
 
-    def trial(reader: Account) -> Runs:
+    def trial(readers: list[Account]) -> Runs:
         crowd = [
             Person(lab.conninfo(reader, session_hint=n), tiles("flights", f"distance > {n}"))
-            for n in range(max(2, lab.scale.repeats(PEOPLE)))
+            for n, reader in zip(range(max(2, lab.scale.repeats(PEOPLE))), cycle(readers))
         ]
         return driver.run_crowd(crowd)[0]
 
     driver = estate.session(one)
-    times = compare({"one": one.read_scaling(), BROOD: two.read_scaling()}, trial, lab.scale.rounds)
-    ratio = times["one"] / times[BROOD]
-    verdict = Verdict(f"{ratio:.2f}x one node's speed", f">= {SCALING}x", ratio >= SCALING)
+    ways = {"one": [one], BROOD: [two], "apart": [estate.machine, estate.machine_on(1)]}
+    readers = {way: [each.read_scaling() for each in accounts] for way, accounts in ways.items()}
+    times = compare(readers, trial, lab.scale.repeats(11))
+    ratio, apart = times["one"] / times[BROOD], times["one"] / times["apart"]
+    measured = f"{ratio:.2f}x one node's speed; two separate servers {apart:.2f}x"
+    verdict = Verdict(measured, f">= {SCALING}x", ratio >= SCALING)
     return Result("Uncached dashboards, two nodes", {BROOD: times[BROOD]}, verdict)
 
 
