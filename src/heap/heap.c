@@ -8,8 +8,9 @@
 #define ALL_ARENAS "4096"
 
 /* The kernel's limit on a duckling counts what is mapped, so freed memory must be unmapped. An idle
- * session keeps its thread's cache, so that holds only what is small. */
-const char *malloc_conf = "retain:false,tcache_max:4096";
+ * session keeps its thread's cache, so that holds only what is small. Buffers under 128 MiB stay
+ * for ten seconds, since faulting one in again takes longer than filling it. */
+const char *malloc_conf = "retain:false,tcache_max:4096,oversize_threshold:134217728";
 
 /* DuckDB takes its buffers from a jemalloc of its own, whose arenas would each keep their peak
  * mapped. That one reads this after the options that DuckDB gives it. */
