@@ -9,11 +9,11 @@ import ssl
 import subprocess
 
 from support import client
+from support.certificates import certify
 from support.checks import eventually
 from support.network import UNPRIVILEGED, Host
 from support.paths import BROOD, ROOT
 from support.ports import reserved_address
-from support.syncing import certify
 
 PROGRAMS = ROOT / ".deps/kubernetes/bin"
 CHART = ROOT / "deploy/helm/brood"
