@@ -240,8 +240,7 @@ static void add_as_values(struct buffer *sql, const struct statement *statement)
         if (depth == 0 && ends_select_list(token))
             break;
         parameter_number(token, &highest);
-        depth += token_is(token, "(") + token_is(token, "[") + token_is(token, "{");
-        depth -= token_is(token, ")") + token_is(token, "]") + token_is(token, "}");
+        depth += token_nesting(token);
         if (depth > 0 || !token_is(token, sql->length ? "," : "SELECT"))
             continue;
         if (sql->length == 0)

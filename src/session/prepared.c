@@ -66,18 +66,17 @@ void prepared_drop_all(struct session *session)
 static bool take_item(struct lexer *list, struct lexer *item, bool *is_last, struct error *err)
 {
     *item = lexer_of(lexer_peek(list).start, 0);
-    for (size_t depth = 0;;) {
+    for (int depth = 0;;) {
         struct lexer before = *list;
         struct token token = lexer_next(list);
-        bool closes = token_is(token, ")") || token_is(token, "]") || token_is(token, "}");
+        bool closes = token_nesting(token) < 0;
         if (token.kind == TOKEN_END)
             return syntax_error(before, err);
         if (depth == 0 && (closes || token_is(token, ","))) {
             *is_last = closes;
             return item->end > item->next || syntax_error(before, err);
         }
-        depth += token_is(token, "(") || token_is(token, "[") || token_is(token, "{");
-        depth -= closes;
+        depth += token_nesting(token);
         item->end = token.start + token.length;
     }
 }

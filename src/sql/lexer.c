@@ -187,6 +187,13 @@ bool token_is_name(struct token token)
     return token.kind == TOKEN_WORD || token.kind == TOKEN_QUOTED;
 }
 
+int token_nesting(struct token token)
+{
+    bool opens = token_is(token, "(") || token_is(token, "[") || token_is(token, "{");
+    bool closes = token_is(token, ")") || token_is(token, "]") || token_is(token, "}");
+    return opens - closes;
+}
+
 bool lexer_accept(struct lexer *lexer, const char *phrase)
 {
     struct lexer ahead = *lexer;

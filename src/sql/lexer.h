@@ -51,6 +51,9 @@ bool token_is(struct token token, const char *spelling);
 
 bool token_is_name(struct token token);
 
+/* 1 for an opening bracket of any kind, -1 for a closing one, and otherwise 0. */
+int token_nesting(struct token token);
+
 /* What a name or string stands for, without quotes and escapes; any other token as it is
  * written. The caller frees it. */
 MUST_USE char *token_value(struct token token);
