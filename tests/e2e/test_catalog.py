@@ -8,6 +8,8 @@ from support import client
 from support.checks import refused
 from support.shop import SHOP, open_shop
 
+PSQL_SHOWS_SOURCE = int(re.search(r"\d+", client.run("psql", "--version").stdout)[0]) < 16
+
 
 @pytest.fixture(scope="module")
 def owner(server):
@@ -73,7 +75,7 @@ def test_psql_prints_what_it_does_for_postgres(owner, reference, command):
         (r"\dn+", r"^main\|.*\nshop\|"),
         (r"\du", r"^user\d+\|"),
         (r"\df", r'^main\|twice\|"any"\|x\|func$'),
-        (r"\df+", r"^main\|twice\|.*\|sql\|"),
+        (r"\df+", r"\|\(2 \* x\)\|" if PSQL_SHOWS_SOURCE else r"^main\|twice\|.*\|sql\|"),
         (r"\sf twice", r"CREATE MACRO twice\(x\) AS"),
         (r"\dT+", r"^main\|mood\|mood\|4\|sad\nglad"),
         (r"\dt+ shop.*", r"Odd Name\|table\|.*Needs quotes"),
